@@ -8,7 +8,7 @@ RUN python -m venv /opt/sunwai \
     && /opt/sunwai/bin/pip install --no-cache-dir --constraint constraints.txt . \
     && if [ "$DEVICE" = gpu ]; then \
          /opt/sunwai/bin/pip uninstall --yes onnxruntime \
-         && /opt/sunwai/bin/pip install --no-cache-dir --requirement requirements-gpu.txt; \
+         && /opt/sunwai/bin/pip install --no-cache-dir --constraint constraints.txt --requirement requirements-gpu.txt; \
        fi
 
 FROM python:3.11-slim-bookworm
@@ -24,5 +24,7 @@ USER 1000
 # With this file, Ray asks no cloud's metadata address where it is.
 RUN echo '{}' > /home/sunwai/ray_bootstrap_config.yaml
 ENV SUNWAI_HOME=/data SUNWAI_CACHE=/models HF_HOME=/models/downloads RAY_USAGE_STATS_ENABLED=0
+# Where GKE mounts the GPU's driver.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 EXPOSE 8000
 CMD ["sunwai", "serve", "--host", "0.0.0.0"]

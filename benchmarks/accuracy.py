@@ -2,12 +2,17 @@
 
 import argparse
 import json
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import soundfile
+from rapidfuzz.distance import Levenshtein
 
 from benchmarks import non_speech
 from benchmarks.speech_sets import (
@@ -18,16 +23,20 @@ from benchmarks.speech_sets import (
     over_telephone,
 )
 from benchmarks.word_errors import word_error_rate
-from sunwai import Alert, Config, Event, Partial, Pipeline, Utterance, load_config
+from sunwai import Alert, Config, Event, Partial, Pipeline, TimedPartial, Utterance, load_config
 from sunwai.artifacts import locate
 from sunwai.audio.codecs import decode
+from sunwai.audio.endpointing import Endpointer, Speech
 from sunwai.audio.tracks import Track
 from sunwai.audio.voice_activity import VoiceActivityModel
 from sunwai.audio.windows import Windower
+from sunwai.clock import to_samples
 from sunwai.files.recordings import Recording
 from sunwai.recognition.alphabet import Alphabet
-from sunwai.recognition.first_pass import in_one_step
+from sunwai.recognition.conformer.requests import Reading
 from sunwai.recognition.letters import hear_letters
+from sunwai.recognition.spelling import spoken_form
+from sunwai.settings.recognition import is_conformer
 from sunwai.settings.redaction import RedactionSettings
 from sunwai.stages import load_runner
 from sunwai_onnx.prepare import missing_jobs, prepare
@@ -51,38 +60,62 @@ def final_texts(events: Sequence[Event]) -> Texts:
 
 
 def last_partial_texts(events: Sequence[Event]) -> Texts:
-    """What the partial of each stretch said last, before it was cleared or left behind."""
-    partials: defaultdict[str, list[Partial]] = defaultdict(list)
+    """What each stretch's partial said last. Words past a cut count in the stretch after it."""
+    latest: defaultdict[str, dict[float, TimedPartial]] = defaultdict(dict)
     for event in events:
-        if isinstance(event, Partial):
-            partials[event.speaker].append(event)
+        if isinstance(event, TimedPartial) and event.text:
+            latest[event.speaker][event.since] = event
     texts: Texts = defaultdict(str)
-    for speaker, shown in partials.items():
-        for partial, following in zip(shown, [*shown[1:], None], strict=True):
-            if following is None or not following.text or following.start > partial.end:
-                texts[speaker] += f" {partial.text}"
+    for speaker, shown in latest.items():
+        for since, until in pairwise([*sorted(shown), math.inf]):
+            own = [word.text for word in shown[since].words if (word.start or 0) < until]
+            texts[speaker] += " " + " ".join(own)
     return texts
 
 
-def greedy_texts(config: Config, samples: Sequence[Sample]) -> list[Texts]:
-    """The same stretches and encoder as the `fast` profile, without the search."""
-    runner, activity_model = load_runner(config, "acoustic"), VoiceActivityModel()
-    alphabet = Alphabet.load(locate(config, "first_pass"))
+def stretches(config: Config, sample: Sample) -> Iterator[tuple[str, Speech]]:
+    """Each channel's speech between its pauses, with the channel's role."""
+    setup, activity_model = sample.setup, VoiceActivityModel(locate(config, "voice_activity"))
+    windower = Windower(setup.sample_rate, len(setup.channels))
+    samples_by_channel = decode(sample.audio, setup.encoding, len(setup.channels))
+    windows = [*windower.feed(samples_by_channel), *windower.finish()]
+    for channel, role in enumerate(setup.channels):
+        track = Track(Endpointer(config.endpoint))
+        ends = [track.feed(*each) for each in activity_model.scan(row[channel] for row in windows)]
+        for speech in filter(None, [*ends, track.endpointer.finish()]):
+            yield role, speech
+
+
+def greedy_texts(config: Config, samples: Sequence[Sample], step: int | None = None) -> list[Texts]:
+    """A conformer's likeliest labels: of whole stretches, or read as partials are, in steps."""
+    runner, alphabet = load_runner(config, "acoustic"), Alphabet.load(locate(config, "first_pass"))
     results: list[Texts] = []
     for sample in samples:
-        setup = sample.setup
-        windower = Windower(setup.sample_rate, len(setup.channels))
-        samples_by_channel = decode(sample.audio, setup.encoding, len(setup.channels))
-        windows = [*windower.feed(samples_by_channel), *windower.finish()]
         results.append(defaultdict(str))
-        for channel, role in enumerate(setup.channels):
-            track = Track(activity_model.open_channel(), config.endpoint, 0)
-            ends = [track.feed(window[channel]) for window in windows]
-            for speech in filter(None, [*ends, track.endpointer.finish()]):
-                ((log_probs,),) = runner.run([in_one_step(speech.audio)])
-                letters = hear_letters(log_probs, alphabet)
-                results[-1][role] += " " + "".join(letter.char for letter in letters)
+        for role, speech in stretches(config, sample):
+            name, length = uuid4().hex, len(speech.audio)
+            for end in [*range(step or length, length, step or length), length]:
+                (posteriors,) = runner.run([Reading(speech.audio[:end], 0, name, partial=True)])
+            letters = hear_letters(posteriors.dense(len(alphabet.labels)), alphabet)
+            results[-1][role] += " " + "".join(letter.char for letter in letters)
     return results
+
+
+def confidence_auc(samples: Sequence[Sample], played: Sequence[Sequence[Event]]) -> float:
+    """The chance that a right word has a higher confidence than a wrong one."""
+    right: list[float] = []
+    wrong: list[float] = []
+    for sample, events in zip(samples, played, strict=True):
+        for role, said in sample.said.items():
+            own = [e for e in events if isinstance(e, Utterance) and e.speaker == role]
+            heard = [word for utterance in own for word in utterance.words if not word.disfluency]
+            heard = [word for word in heard if not any(map(str.isdigit, word.text))]
+            texts = [spoken_form(word.text) for word in heard]
+            edits = Levenshtein.editops(spoken_form(said).split(), texts)
+            errors = {edit.dest_pos for edit in edits if edit.tag != "delete"}
+            for at, word in enumerate(heard):
+                (wrong if at in errors else right).append(word.confidence)
+    return float(np.sign(np.subtract.outer(right, wrong)).mean() + 1) / 2
 
 
 def error_rate(samples: Sequence[Sample], heard: Sequence[Texts]) -> float:
@@ -97,6 +130,7 @@ def error_rate(samples: Sequence[Sample], heard: Sequence[Texts]) -> float:
 def words(config: Config, corpora: Path) -> Figures:
     pipeline = Pipeline(config)
     calls = harper_valley(corpora)
+    calls = [replace(call, setup=call.setup.model_copy(update={"marks": True})) for call in calls]
     played = [play(pipeline, sample) for sample in calls]
     figures = {
         "WER %, Harper Valley": error_rate(calls, list(map(final_texts, played))),
@@ -104,11 +138,17 @@ def words(config: Config, corpora: Path) -> Figures:
             calls, list(map(last_partial_texts, played))
         ),
     }
-    if config.second_pass.model is None:
-        figures["WER %, Harper Valley, greedy"] = error_rate(calls, greedy_texts(config, calls))
+    if is_conformer(config.first_pass.model):
+        step = to_samples(config.first_pass.chunk_ms / 1000)
+        for name, size in (("whole stretches", None), ("cached chunks alone", step)):
+            heard = greedy_texts(config, calls, size)
+            figures[f"WER %, Harper Valley, greedy, {name}"] = error_rate(calls, heard)
     _, clips = common_voice(corpora)
-    heard = [final_texts(play(pipeline, sample)) for sample in clips]
-    return figures | {"WER %, Common Voice, held-out half": error_rate(clips, heard)}
+    read = [play(pipeline, sample) for sample in clips]
+    return figures | {
+        "WER %, Common Voice, held-out half": error_rate(clips, list(map(final_texts, read))),
+        "AUC of word confidence, both sets": confidence_auc(calls + clips, played + read),
+    }
 
 
 def silence(config: Config, music: Sequence[Path]) -> Figures:

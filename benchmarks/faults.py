@@ -26,7 +26,7 @@ from sunwai_serve.playback import Playback
 from sunwai_serve.ports import HOST, listen
 from sunwai_serve.wire import WireEvent
 
-REPLICAS = ("acoustic", "second_pass", "speaker", "text", "ingress")
+REPLICAS = ("acoustic", "speaker", "text", "ingress")
 PARTS = (*REPLICAS, "postgresql", "service")
 CALL_SECONDS = 14
 PATIENCE_SECONDS = 240

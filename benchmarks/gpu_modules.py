@@ -1,64 +1,91 @@
-"""The streaming encoder at full size, with random weights: `python -m benchmarks.gpu_modules`.
+"""The conformer's GPU runner at full size: `python -m benchmarks.gpu_modules`.
 
-It needs only torch and transformers, no network and no installed Sunwai. It times the modules that
-are exported, in torch and not in ONNX Runtime, so no count of calls follows from it.
+It needs only torch and transformers: no network, no weights and no installed Sunwai. It drives the
+classes that serve, from samples on the host to labels on the host.
 """
 
-import runpy
+import sys
 import time
 from argparse import ArgumentParser
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
-import transformers
+from transformers import ParakeetCTCConfig, ParakeetForCTC
 
-MODULES = Path(__file__).parents[1] / "onnx" / "sunwai_onnx" / "streaming_encoder.py"
-CHUNK, LOOK_AHEAD, LEFT_CONTEXT = 24, 16, 250  # frames, as by default
-WARM_UP_STEPS = 3
+if __name__ == "__main__":
+    # The package's own `__init__` imports libraries that such a machine lacks.
+    sys.modules["sunwai"] = ModuleType("sunwai")
+    sys.modules["sunwai"].__path__ = [str(Path(__file__).parents[1] / "engine" / "sunwai")]
+
+from sunwai.clock import SAMPLE_RATE, to_samples
+from sunwai.recognition.conformer.batches import BatchedConformerRunner
+from sunwai.recognition.conformer.network import Conformer, load_checkpoint
+from sunwai.recognition.conformer.requests import Reading
+
+WARM_UP_STEPS = 2
 
 
-@torch.inference_mode()
-def chunks_per_second(front_end: Any, encoder: Any, config: Any, batch: int, steps: int) -> float:
-    weight = encoder.encoder.position_weight
-    heads, device = config.num_attention_heads, weight.device
-    frame = (config.num_hidden_layers, 2, heads, config.hidden_size // heads)
-    pool = weight.new_zeros(2 * batch, LEFT_CONTEXT, *frame)
-    slots = torch.arange(batch, device=device) * 2
-    sizes = torch.tensor([[LEFT_CONTEXT], [CHUNK + LOOK_AHEAD], [CHUNK]], device=device)
-    kept = torch.zeros(batch, encoder.encoder.history + LOOK_AHEAD, config.hidden_size).to(device)
-    moments = torch.zeros(batch, 2, front_end.tracked, device=device)
-    audio, began = torch.randn(batch, CHUNK * 320 + 80), 0.0
-    for step in range(-WARM_UP_STEPS, steps):
-        began = time.perf_counter() if step == 0 else began
-        features, moments = front_end(audio.to(device), moments, 0.5)
-        log_probs, pool = encoder(
-            torch.cat([kept, features], 1), pool, slots, sizes.expand(3, batch)
-        )
-        log_probs.cpu()  # waits for the device
-    return batch * steps / (time.perf_counter() - began)
+def random_checkpoint(layers: int) -> tuple[Any, Any]:
+    """The shape of `nvidia/parakeet-ctc-0.6b`, which has 24 layers."""
+    torch.manual_seed(0)
+    config = ParakeetCTCConfig(encoder_config={"num_hidden_layers": layers})
+    spectrum = {"hop_length": 160, "preemphasis": 0.97, "n_fft": 512, "win_length": 400}
+    return ParakeetForCTC(config), SimpleNamespace(**spectrum, mel_filters=torch.rand(80, 257))
+
+
+def noise(count: int, seconds: float) -> list[Reading]:
+    """Their lengths differ, as those of real calls do, and the longest has `seconds`."""
+    chance = np.random.default_rng(0)
+    lengths = np.linspace(1, 0.8, count) * to_samples(seconds)
+    return [Reading(chance.normal(0, 0.1, int(size)).astype(np.float32)) for size in lengths]
+
+
+def step_seconds(runner: BatchedConformerRunner, readings: list[Reading], steps: int) -> float:
+    times = []
+    for _ in range(WARM_UP_STEPS + steps):
+        began = time.perf_counter()
+        runner.run(readings)
+        times.append(time.perf_counter() - began)
+    return float(np.median(times[WARM_UP_STEPS:]))
 
 
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.gpu_modules", description=__doc__)
-    parser.add_argument("--family", choices=("Wav2Vec2", "WavLM", "Hubert"), default="Wav2Vec2")
     parser.add_argument("--batches", type=int, nargs="+", default=[1, 2, 4, 8, 16, 32, 64, 128])
-    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--seconds", type=float, nargs="+", default=[1.28, 2.56, 5.12])
+    parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--checkpoint", type=Path, help="a folder, in place of random weights")
+    parser.add_argument("--layers", type=int, default=24)
     parser.add_argument("--device", default="cuda", help="cpu only checks that this runs")
     given = parser.parse_args()
-    if given.device == "cuda" and not torch.cuda.is_available():
+    if (on_gpu := given.device == "cuda") and not torch.cuda.is_available():
         parser.error("torch finds no GPU")
-    modules = runpy.run_path(str(MODULES))
-    config = getattr(transformers, f"{given.family}Config")()
-    model = getattr(transformers, f"{given.family}ForCTC")(config).eval().to(given.device)
-    front_end, encoder = modules["FrontEnd"](model, True), modules["ChunkEncoder"](model)
-    precision = torch.float16 if given.device == "cuda" else torch.float32
-    slotted = modules["SlottedEncoder"](encoder.to(given.device, precision))
-    print(torch.cuda.get_device_name() if given.device == "cuda" else "CPU", precision)
-    rates = []
-    for batch in given.batches:
-        rates.append(chunks_per_second(front_end, slotted, config, batch, given.steps))
-        print(f"batch {batch:4}: {rates[-1]:9.1f} chunks/s, {rates[-1] / rates[0]:5.1f} times")
+    parts = (
+        load_checkpoint(given.checkpoint) if given.checkpoint else random_checkpoint(given.layers)
+    )
+    network, probe = Conformer(*parts), noise(3, 2.56)
+    exact = BatchedConformerRunner(network, "cpu", torch.float32).run(probe)
+    precision = torch.float16 if on_gpu else torch.float32
+    runner = BatchedConformerRunner(network, given.device, precision)
+    gap = max(
+        np.abs(ours.log_probs[:, 0] - theirs.log_probs[:, 0]).max()
+        for ours, theirs in zip(runner.run(probe), exact, strict=True)
+    )
+    print(torch.cuda.get_device_name() if on_gpu else "CPU", precision)
+    print(f"The best log-probabilities differ from fp32 on the CPU by {gap:.4f} at most.")
+    for seconds in given.seconds:
+        rates = []
+        for batch in given.batches:
+            step = step_seconds(runner, readings := noise(batch, seconds), given.steps)
+            rates.append(sum(len(each.audio) for each in readings) / SAMPLE_RATE / step)
+            print(
+                f"{batch:4} x {seconds:g} s: {1000 * step:7.1f} ms a step, "
+                f"{rates[-1]:8.0f} speech-seconds a second, {rates[-1] / rates[0]:5.1f} times",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from sunwai.hinglish.script import loosely
 from sunwai.hinglish.words import shipped_transliterator
 from sunwai.recognition.whisper import FULL_WINDOW_SECONDS, WhisperRunner
 from sunwai.settings.redaction import RedactionSettings
+from sunwai_serve.cli.models import ensure_compiled
 
 PARTS = ("hi", "offline", "de", "fr", "hi-en", "auto")
 AUTO_CLIPS = 6
@@ -81,8 +82,11 @@ def main() -> None:
     parser.add_argument(
         "--tuning", type=int, metavar="N", help="the first N clips, not the held-out"
     )
+    parser.add_argument("--profile")
     given = parser.parse_args()
-    config = load_config().model_copy(update={"redaction": RedactionSettings(enabled=False)})
+    config = load_config(profile=given.profile)
+    config = config.model_copy(update={"redaction": RedactionSettings(enabled=False)})
+    ensure_compiled(config)
     pipeline = Pipeline(config)
 
     def clips(language: str) -> list[Sample]:

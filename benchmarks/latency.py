@@ -18,7 +18,14 @@ from benchmarks.delays import (
     word_delays,
 )
 from benchmarks.playing import Played, Target, play_calls
-from benchmarks.service_cost import ServiceProcesses, cpu_cost, scrape, stage_costs
+from benchmarks.service_cost import (
+    ServiceProcesses,
+    cpu_cost,
+    scrape,
+    shed_stretches,
+    stage_costs,
+    stage_samples,
+)
 from benchmarks.speech_times import reference_times, voiced_times
 from benchmarks.word_errors import word_error_rate
 from sunwai.call_setup import Language
@@ -60,7 +67,7 @@ def idle_cores(processes: ServiceProcesses) -> float:
 def measure(target: Target, workload: Workload, calls: int, idle: float) -> Report:
     """CPU and memory are left out for a service on another machine."""
     processes = ServiceProcesses.behind(target.address)
-    stages_before = scrape(target.address, target.key)
+    before = scrape(target.address, target.key)
     began, cpu_before = time.monotonic(), processes.cpu_seconds() if processes else 0.0
     played, memory = asyncio.run(_play(target, workload, calls, processes))
     refusals = [call.refused_after for call in played if call.refused_after is not None]
@@ -71,11 +78,14 @@ def measure(target: Target, workload: Workload, calls: int, idle: float) -> Repo
         used = processes.cpu_seconds() - cpu_before
         report["cpu"] = cpu_cost(used, time.monotonic() - began, idle, call_seconds)
         report["memory_gb"] = max(memory) / 1e9
-    report["stages"] = stage_costs(stages_before, scrape(target.address, target.key), call_seconds)
+    after = scrape(target.address, target.key)
+    report["stages"] = stage_costs(stage_samples(before), stage_samples(after), call_seconds)
+    report["shed"] = shed_stretches(after) - shed_stretches(before)
     report |= _delays(heard, workload) | {"wer": _error_rate(heard, workload.said)}
     flowing = workload.language != "en" or all(partial_ages(call) for call in heard)
     in_time = report["utterance_delay"].get("p95", 0) <= HELD_SECONDS
-    return report | {"held": in_time and flowing and not report["degraded"] and not refusals}
+    whole = not (report["degraded"] or report["shed"] or refusals)
+    return report | {"held": in_time and flowing and whole}
 
 
 def line(report: Report) -> str:
@@ -84,7 +94,9 @@ def line(report: Report) -> str:
 
     parts = [f"{report['calls']} call(s) {'held' if report['held'] else 'not held'}"]
     parts += [f"{key} {pair(key)}" for key in ("utterance_delay", "word_delay", "partial_age")]
-    parts.append(f"degraded {report['degraded']} of {report['utterances']}")
+    parts.append(
+        f"degraded {report['degraded']} of {report['utterances']}; shed {report['shed']:g}"
+    )
     if refused := report["refusal_seconds"]["count"]:
         parts.append(f"{refused} refused within {report['refusal_seconds']['max']:.3f} s")
     if report["wer"] is not None:

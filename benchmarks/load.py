@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import tempfile
-import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -17,7 +16,7 @@ from benchmarks.playing import CALLS, Target, excerpt, private_service
 from benchmarks.plots import plot_load
 from benchmarks.service_cost import ServiceProcesses
 from benchmarks.speech_sets import bank_call_text, harper_valley
-from sunwai import Config, Pipeline, SunwaiError, load_config
+from sunwai import SunwaiError, load_config
 
 ROOM_FOR_CALLS = 1024
 
@@ -30,14 +29,6 @@ def ramp(target: Target, workload: Workload, idle: float, calls: list[int]) -> I
         yield report
         if not calls and not report["held"]:
             return
-
-
-def in_process_cost(config: Config, workload: Workload) -> float:
-    pipeline = Pipeline(config)
-    for _ in range(2):  # the first run loads the models
-        began = time.process_time()
-        list(pipeline.analyze_recording(workload.recording.path, language=workload.language))
-    return (time.process_time() - began) / workload.recording.seconds
 
 
 def workload_of(given: Namespace, folder: Path) -> Workload:
@@ -63,9 +54,6 @@ def run(given: Namespace, folder: Path) -> Report:
         report: Report = {"start_seconds": target.start_seconds, "idle_cores": idle}
         print(json.dumps(report), flush=True)
         report["sunwai"] = list(ramp(target, workload, idle, given.calls))
-    if given.in_process:
-        report["in_process_cpu"] = in_process_cost(config, workload)
-        print(f"CPU in process: {report['in_process_cpu']:.3f}", flush=True)
     for name in given.peers:
         report[name] = list(peers.ramp(name, config, workload))
     return report
@@ -82,7 +70,6 @@ def main() -> None:
     parser.add_argument("--stagger", type=float, default=3.1, help="seconds between two starts")
     parser.add_argument("--watchers", type=int, default=2)
     parser.add_argument("--max-calls", type=int, default=ROOM_FOR_CALLS)
-    parser.add_argument("--in-process", action="store_true", help="also cost it without a service")
     parser.add_argument("--peers", nargs="+", default=[], choices=list(peers.PEERS))
     parser.add_argument("--url", help="your own deployment; SUNWAI_KEY holds an admin key")
     parser.add_argument("--corpora", type=Path, default=Path("../shared/data"))

@@ -1,4 +1,4 @@
-"""Two open streaming recognisers, given our Whisper weights and the same mono audio."""
+"""Two open streaming recognisers, given whisper-base and the same audio, one channel at a time."""
 
 import asyncio
 import csv
@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -26,14 +26,15 @@ from websockets.exceptions import ConnectionClosed
 from benchmarks.delays import spread
 from benchmarks.latency import Report, Workload
 from benchmarks.service_cost import ServiceProcesses
-from benchmarks.speech_sets import ANNOTATIONS
+from benchmarks.speech_sets import ANNOTATIONS, Sample
 from benchmarks.word_errors import word_error_rate
 from sunwai import Config
-from sunwai.artifacts import locate
 from sunwai.clock import SAMPLE_RATE
 from sunwai.text.lexicon import bare
+from sunwai_onnx.prepare import prepare
 from sunwai_serve.ports import HOST, listen
 
+WHISPER = "openai/whisper-base"
 FRAME_SAMPLES = SAMPLE_RATE // 10
 # Silence follows the call, as on an open line. A peer keeps up if its text is whole by then.
 TAIL_SECONDS = 12
@@ -85,8 +86,7 @@ PEERS = {
 
 
 def ramp(name: str, config: Config, workload: Workload) -> Iterator[Report]:
-    samples, rate = soundfile.read(workload.recording.path, dtype="int16")
-    audio = np.pad(soxr.resample(samples, rate, SAMPLE_RATE), (0, TAIL_SECONDS * SAMPLE_RATE))
+    audio = _on_an_open_line(*soundfile.read(workload.recording.path, dtype="int16"))
     with _running(name, config) as (url, processes):
         asyncio.run(_play(PEERS[name], url, audio[: 5 * SAMPLE_RATE], 0, processes))  # warms it
         for calls in count(1):
@@ -95,6 +95,25 @@ def ramp(name: str, config: Config, workload: Workload) -> Iterator[Report]:
             yield report
             if not report["held"]:
                 return
+
+
+def transcribe(name: str, config: Config, samples: Sequence[Sample]) -> list[dict[str, str]]:
+    """What the peer writes for each channel, played alone and at real-time pace."""
+    heard: list[dict[str, str]] = []
+    with _running(name, config) as (url, processes):
+        for sample in samples:
+            roles, rate = sample.setup.channels, sample.setup.sample_rate
+            sides = np.frombuffer(sample.audio, "<i2").reshape(-1, len(roles)).T
+            heard.append({})
+            for role, side in zip(roles, sides, strict=True):
+                audio = _on_an_open_line(side, rate)
+                finals, _ = asyncio.run(_play(PEERS[name], url, audio, 0, processes))
+                heard[-1][role] = " ".join(finals[-1][1])
+    return heard
+
+
+def _on_an_open_line(samples: Any, rate: int) -> Any:
+    return np.pad(soxr.resample(samples, rate, SAMPLE_RATE), (0, TAIL_SECONDS * SAMPLE_RATE))
 
 
 async def _measure(
@@ -189,7 +208,9 @@ def _running(name: str, config: Config) -> Iterator[tuple[str, ServiceProcesses]
         subprocess.run([*install, str(folder), *peer.packages.split()], check=True)
     with listen(0) as probe:
         port = probe.getsockname()[1]
-    program = peer.program.format(host=HOST, port=port, model=str(locate(config, "second_pass")))
+    whisper = config.second_pass.model_copy(update={"model": WHISPER})
+    weights = prepare(config.model_copy(update={"second_pass": whisper}), "second_pass")
+    program = peer.program.format(host=HOST, port=port, model=str(weights))
     offline = {"HF_HUB_OFFLINE": "1", "ORT_DISABLE_TELEMETRY": "1"}
     own = {"PYTHONPATH": str(folder), "OMP_NUM_THREADS": str(os.cpu_count())}
     with (

@@ -65,12 +65,17 @@ def cpu_cost(
     }
 
 
-def scrape(address: str, key: str | None) -> StageSamples:
+def scrape(address: str, key: str | None) -> str:
     url = stream_url(address).replace("ws", "http", 1).replace(STREAM_PATH, "/metrics")
     with build_opener(ProxyHandler({})).open(
         Request(url, headers=bearer(key)), timeout=30
     ) as response:
-        return stage_samples(response.read().decode())
+        return str(response.read().decode())
+
+
+def shed_stretches(metrics: str) -> float:
+    families = text_string_to_metric_families(metrics)
+    return next(each.samples[0].value for each in families if each.name == "sunwai_shed_stretches")
 
 
 def stage_samples(metrics: str) -> StageSamples:

@@ -16,12 +16,12 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from sklearn.cluster import AgglomerativeClustering
 
-from benchmarks import speaker_calls
+from benchmarks import speaker_calls, speech_times
 from benchmarks.speaker_calls import RATE, TrueCall, through_mulaw
 from benchmarks.speaker_words import Said, Transcriber
 from benchmarks.speech_times import spans_of
 from sunwai import Config, load_config
-from sunwai.audio.voice_activity import WINDOW_SAMPLES, VoiceActivity, VoiceActivityModel
+from sunwai.audio.voice_activity import WINDOW_SAMPLES
 from sunwai.clock import SAMPLE_RATE, Floats, to_samples
 from sunwai.inference import Inline
 from sunwai.speakers.enrolment import SpeakerModel, make_voiceprint
@@ -49,9 +49,9 @@ class Labelled(NamedTuple):
 
 
 def voiced(side: Floats) -> list[bool]:
-    activity = VoiceActivity(VoiceActivityModel())
-    windows = side[: len(side) - len(side) % WINDOW_SAMPLES].reshape(-1, WINDOW_SAMPLES)
-    return [activity.probability(window) >= 0.5 for window in windows]
+    return speech_times.voiced(
+        side[: len(side) - len(side) % WINDOW_SAMPLES].reshape(-1, WINDOW_SAMPLES)
+    )
 
 
 def online(tracker: SpeakerTracker, stretches: Sequence[Said]) -> list[Labelled]:

@@ -48,13 +48,12 @@ class Transcriber:
 
     @cached_property
     def _models(self) -> dict[ModelStage, Inline[Any, Any]]:
-        stages = set(model_stages(self._config)) - {"text", "multilingual"}
+        stages = set(model_stages(self._config)) - {"multilingual"}
         return {stage: Inline(load_runner(self._config, stage)) for stage in stages}
 
     def _recognise(self, pcm: bytes, channels: tuple[Channel, ...]) -> list[Said]:
-        setup = CallSetup(encoding="pcm_s16le", sample_rate=RATE, channels=channels)
-        unused: Any = None
-        listener, _ = Toolkit(self._config).open_call(setup, self._models | {"text": unused})
+        setup = CallSetup(encoding="pcm_s16le", sample_rate=RATE, channels=channels, partials=False)
+        listener, _ = Toolkit(self._config).open_call(setup, self._models)
         heard = []
         for start in range(0, len(pcm), RATE):
             listener.feed(pcm[start : start + RATE])
@@ -62,7 +61,7 @@ class Transcriber:
         listener.finish("stop")
         heard += listener.poll()
         return [
-            Said(item.channel, item.speech.start, item.speech.audio, item.recognition.final_words())
+            Said(item.channel, item.transcript.start, item.audio, list(item.transcript.words))
             for item in heard
             if isinstance(item, Stretch)
         ]

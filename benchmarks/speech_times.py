@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from benchmarks.delays import Span, Timeline
-from sunwai.audio.codecs import decode
-from sunwai.audio.voice_activity import WINDOW_SAMPLES, VoiceActivity, VoiceActivityModel
-from sunwai.audio.windows import Windower
-from sunwai.clock import to_seconds
+from sunwai import load_config
+from sunwai.audio.voice_activity import WINDOW_SAMPLES, VoiceActivityModel
+from sunwai.audio.windows import windows_of
+from sunwai.clock import Floats, to_seconds
 from sunwai.files.recordings import Recording
+from sunwai_onnx.prepare import prepare
 
 SPEECH_THRESHOLD = 0.5
 NOT_SPEECH = re.compile(r"\[[^\]]*\]")
@@ -29,14 +30,13 @@ def reference_times(recording: Recording, roles: Sequence[str]) -> Timeline:
 
 
 def voiced_times(recording: Recording, roles: Sequence[str]) -> Timeline:
-    model, windower = VoiceActivityModel(), Windower(recording.sample_rate, len(roles))
-    activities = [VoiceActivity(model) for _ in roles]
-    voiced: list[list[bool]] = [[] for _ in roles]
-    for block in recording.blocks(1.0):
-        for windows in windower.feed(decode(block, "pcm_s16le", len(roles))):
-            for activity, flags, window in zip(activities, voiced, windows, strict=True):
-                flags.append(activity.probability(window) >= SPEECH_THRESHOLD)
-    return {role: spans_of(flags) for role, flags in zip(roles, voiced, strict=True)}
+    sides = (windows_of(recording, channel) for channel in range(len(roles)))
+    return {role: spans_of(voiced(side)) for role, side in zip(roles, sides, strict=True)}
+
+
+def voiced(windows: Iterable[Floats]) -> list[bool]:
+    model = VoiceActivityModel(prepare(load_config(), "voice_activity"))
+    return [probability >= SPEECH_THRESHOLD for _, probability in model.scan(windows)]
 
 
 def spans_of(voiced: Sequence[bool]) -> list[Span]:

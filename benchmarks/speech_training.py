@@ -13,9 +13,8 @@ from benchmarks.speech_sets import TELEPHONE_RATE, Sample, common_voice
 from sunwai import load_config
 from sunwai.audio.codecs import decode
 from sunwai.recognition.spelling import spoken_form
-from sunwai_onnx.training.speech import Recipe, score, train
+from sunwai_onnx.training.speech import Recipe, open_model, score, train
 from sunwai_onnx.training.speech_clips import Clip
-from sunwai_onnx.training.speech_model import SpeechModel
 
 RECIPE = Recipe(epochs=3, learning_rate=3e-5)
 
@@ -32,12 +31,11 @@ def main() -> None:
     training, unseen = (
         list(map(as_clip, half)) for half in common_voice(parser.parse_args().corpora)
     )
-    letters = {letter for clip in unseen for letter in clip.text}
     base = load_config().first_pass
-    print("before", score(SpeechModel(base, letters), unseen, 0), flush=True)
+    print("before", score(open_model(base, unseen), unseen, 0), flush=True)
     with tempfile.TemporaryDirectory() as output:
         list(train(training, base, Path(output), RECIPE, "cpu"))
-        adapted = SpeechModel(base.model_copy(update={"model": output}), letters)
+        adapted = open_model(base.model_copy(update={"model": output}), unseen)
         print("after ", score(adapted, unseen, RECIPE.epochs))
 
 

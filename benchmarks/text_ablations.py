@@ -47,7 +47,7 @@ class ActContext(Context):
         )
 
     def remember(
-        self, units: Tensor, turns: Tensor, calls: Rows | None, state: Tensor | None = None
+        self, units: Tensor, turns: Tensor, calls: Rows, state: Tensor | None = None
     ) -> Tensor:
         steps = spread(torch.cat([units, turns[:, 0]], -1), calls)
         if self.variant == "no context":

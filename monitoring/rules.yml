@@ -49,6 +49,14 @@ groups:
     annotations:
       summary: Utterances are heard with a model missing.
       runbook: docs/runbook.md#sunwaidegraded
+  - alert: SunwaiSpeechUnheard
+    expr: sum(rate(sunwai_wordless_speech_seconds_total[15m])) / sum(rate(sunwai_speech_seconds_total[15m])) > 0.1
+    for: 5m
+    labels:
+      severity: ticket
+    annotations:
+      summary: Much speech gives no words.
+      runbook: docs/runbook.md#sunwaispeechunheard
   - alert: SunwaiWebhookFailing
     expr: sum by (webhook) (rate(sunwai_webhook_attempts_total{outcome="failed"}[15m])) > 0 unless sum by (webhook) (rate(sunwai_webhook_attempts_total{outcome="delivered"}[15m]))
       > 0

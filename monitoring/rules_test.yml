@@ -100,3 +100,16 @@ tests:
     exp_alerts:
     - exp_labels: {severity: ticket}
       exp_annotations: {summary: The changed configuration was refused., runbook: docs/runbook.md#sunwairulesrefused}
+- interval: 1m
+  input_series:
+  - {series: sunwai_speech_seconds_total, values: 0+60x30}
+  - {series: sunwai_wordless_speech_seconds_total, values: 0+1x9 40+30x20}
+  alert_rule_test:
+  - eval_time: 9m
+    alertname: SunwaiSpeechUnheard
+    exp_alerts: []
+  - eval_time: 25m
+    alertname: SunwaiSpeechUnheard
+    exp_alerts:
+    - exp_labels: {severity: ticket}
+      exp_annotations: {summary: Much speech gives no words., runbook: docs/runbook.md#sunwaispeechunheard}

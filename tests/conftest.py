@@ -3,13 +3,16 @@ import os
 from pathlib import Path
 
 import pytest
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
+from huggingface_hub.errors import HfHubHTTPError
 
 from sunwai import load_config
 from sunwai_onnx.prepare import missing_jobs, prepare
 
 pytest_plugins = ["tests.service.fixtures"]
 
-CORPORA = Path(__file__).parents[2] / "shared" / "data"
+ROOT = Path(__file__).parents[1]
+CORPORA = ROOT.parent / "shared" / "data"
 
 
 def pytest_collection_finish():
@@ -42,8 +45,29 @@ def config(_private_settings):
     return load_config()
 
 
-@pytest.fixture(scope="session")
-def prepared_config(config):
+def prepared(config):
     for job in missing_jobs(config):
         prepare(config, job)
     return config
+
+
+@pytest.fixture(scope="session")
+def prepared_config(config):
+    if "first_pass" in missing_jobs(config) and is_refused(config.first_pass.model):
+        pytest.skip(f"the hub refuses {config.first_pass.model}")
+    return prepared(config)
+
+
+@pytest.fixture(scope="session")
+def two_pass_config(_private_settings):
+    return prepared(load_config(ROOT / "benchmarks" / "two_pass.yaml"))
+
+
+def is_refused(name):
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "model.safetensors"))
+    except HfHubHTTPError as error:
+        if error.response.status_code not in (401, 403, 404):
+            raise
+        return True
+    return False

@@ -16,6 +16,7 @@ from ray.serve.handle import DeploymentHandle
 from sunwai.config import Config, load_config
 from sunwai.errors import ModelError, SunwaiError
 from sunwai.recognition.acoustic_batches import MAX_BATCH
+from sunwai.settings.recognition import is_conformer
 from sunwai.stages import ModelStage, Toolkit, load_runner, model_stages
 from sunwai_serve.access.guard import check_keys
 from sunwai_serve.api.server import serving
@@ -31,8 +32,11 @@ GPU_BATCH_SIZES: dict[ModelStage, int] = CPU_BATCH_SIZES | {
     "acoustic": MAX_BATCH,
     "second_pass": 32,
     "multilingual": 16,
-    "speaker": 32,
+    "speaker": 64,
+    "text": 128,
 }
+# The conformer's requests are long ones on a CPU, and keep no slot on a GPU.
+CONFORMER_BATCH_SIZES = {"cpu": 1, "cuda": 256}
 GPU_STAGES = ("acoustic", "second_pass", "multilingual", "speaker", "text", "retrieval", "prose")
 GPU_SHARE = 1 / 8  # so that all the models fit on one
 INGRESS = "ingress"
@@ -74,6 +78,8 @@ class ModelReplica:
             self._runner = load_runner(config, stage)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=stage)
         sizes = GPU_BATCH_SIZES if config.device == "cuda" else CPU_BATCH_SIZES
+        if is_conformer(config.first_pass.model):
+            sizes = sizes | {"acoustic": CONFORMER_BATCH_SIZES[config.device]}
         self.ask.set_max_batch_size(sizes.get(stage, 1))  # type: ignore[attr-defined]
 
     # Nothing waits for company: a batch is whatever arrived while the last one ran.

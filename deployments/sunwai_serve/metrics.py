@@ -13,7 +13,7 @@ from sunwai_serve.errors import Cause
 from sunwai_serve.records.views import Record
 
 DELAY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30)
-BATCH_BUCKETS = (1, 2, 4, 8, 16)
+BATCH_BUCKETS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 END_REASONS = ("stop", "disconnected", "interrupted", "shutdown", "store_failed", "internal_error")
 
 
@@ -32,9 +32,11 @@ class Metrics:
         self.calls_ended = self._counter("calls_ended", "Calls that have ended", "reason")
         self.reconnects = self._counter("reconnects", "Calls carried on by a new connection")
         self.audio = self._counter("audio_seconds", "Call time heard, all channels counted once")
+        self.speech = self._counter("speech_seconds", "Voiced audio, on each channel")
+        self.wordless_speech = self._counter("wordless_speech_seconds", "That which gave no words")
         self.utterances = self._counter("utterances", "Utterances stored")
         self.degraded = self._counter("degraded_utterances", "Those that did without a model")
-        self.shed = self._counter("shed_stretches", "Stretches that skipped the first pass")
+        self.shed = self._counter("shed_stretches", "Stretches that went without partials")
         self.alerts = self._counter("alerts", "Alerts raised", "kind")
         self.errors = self._counter("errors", "Refusals and failures", "code")
         self.store_failures = self._counter("store_failures", "Failed attempts to store events")

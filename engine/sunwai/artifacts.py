@@ -9,6 +9,7 @@ from sunwai.config_file import is_checkpoint
 from sunwai.errors import ModelNotPreparedError
 
 Job = Literal[
+    "voice_activity",
     "first_pass",
     "language_model",
     "second_pass",
@@ -21,21 +22,30 @@ Job = Literal[
 
 # Raise a number when that job's export or its shipped weights change.
 RECIPE_VERSIONS: dict[Job, int] = {
-    "first_pass": 2,
+    "voice_activity": 1,
+    "first_pass": 3,
     "language_model": 2,
-    "second_pass": 1,
-    "speaker": 2,
-    "text": 6,
+    "second_pass": 2,
+    "speaker": 3,
+    "text": 7,
     "retrieval": 1,
     "prose": 1,
 }
-# These have graphs of their own for a GPU, which does not run dynamic int8.
-GPU_RECIPES: tuple[Job, ...] = ("first_pass", "text", "retrieval")
+# These have weights of their own for a GPU, which needs no int8.
+GPU_RECIPES: tuple[Job, ...] = (
+    "first_pass",
+    "second_pass",
+    "multilingual",
+    "text",
+    "retrieval",
+    "prose",
+)
 
 
 def sources(config: Config) -> dict[Job, str]:
     """The checkpoint that each job in use is compiled from."""
     named: dict[Job, str | None] = {
+        "voice_activity": "silero-vad",
         "first_pass": config.first_pass.model,
         "language_model": config.search.language_model,
         "second_pass": config.second_pass.model,

@@ -31,6 +31,7 @@ class CallSetup(BaseModel):
     metadata: dict[str, JsonValue] = {}
     hot_words: tuple[HotWord, ...] = Field((), max_length=MAX_HOT_WORDS)
     silence_seconds: float | None = Field(None, ge=MIN_SILENCE_SECONDS, le=MAX_SILENCE_SECONDS)
+    partials: bool = True
     marks: bool = False
     quiet_seconds: float = Field(1.0, gt=0, le=60)
 

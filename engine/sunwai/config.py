@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    BaseModel,
     ValidationError,
+    model_validator,
 )
 from pydantic_settings import (
     BaseSettings,
@@ -27,10 +29,12 @@ from sunwai.settings.platforms import (
     TwilioSettings,
 )
 from sunwai.settings.recognition import (
+    WAVLM_DEFAULTS,
     EndpointSettings,
     FirstPassSettings,
     SearchSettings,
     SecondPassSettings,
+    is_conformer,
 )
 from sunwai.settings.redaction import RedactionSettings
 from sunwai.settings.section import AbsolutePath, Device, Section
@@ -41,12 +45,18 @@ from sunwai.validation import describe
 
 Profile = Literal["default", "fast", "accurate", "gpu"]
 
+_BEST_WHISPER = {"multilingual_model": "openai/whisper-large-v3-turbo"}
 PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
-    "fast": {"second_pass": {"model": None, "multilingual_model": None}},
-    "accurate": {"second_pass": {"model": "openai/whisper-small", "threads": 2}},
-    "gpu": {"device": "cuda", "service": {"max_calls": 64}},
+    "fast": {
+        "endpoint": {"piece_seconds": 8},
+        "first_pass": {"chunk_ms": 1280},
+        "second_pass": {"model": None, "multilingual_model": None},
+    },
+    "accurate": {"endpoint": {"piece_seconds": 12}, "second_pass": _BEST_WHISPER},
+    "gpu": {"device": "cuda", "second_pass": _BEST_WHISPER, "service": {"max_calls": 64}},
 }
+_ACCURATE_BEHIND_WAVLM = {"second_pass": {"model": "openai/whisper-small", "threads": 2}}
 
 
 class Config(Section):
@@ -76,6 +86,24 @@ class Config(Section):
     jambonz: AudioForkSettings = AudioForkSettings()
     freeswitch: AudioForkSettings = AudioForkSettings()
     deepgram: DeepgramSettings = DeepgramSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suit_the_first_pass(cls, given: Any) -> Any:
+        """What is not set follows the family of `first_pass.model`."""
+        if not isinstance(given, dict):
+            return given
+        given = given | {
+            name: section.model_dump(exclude_unset=True)
+            for name, section in given.items()
+            if name in WAVLM_DEFAULTS and isinstance(section, BaseModel)
+        }
+        first_pass = given.get("first_pass")
+        source = first_pass.get("model") if isinstance(first_pass, dict) else None
+        if not isinstance(source, str) or is_conformer(source):
+            return given
+        behind = _ACCURATE_BEHIND_WAVLM if given.get("profile") == "accurate" else {}
+        return _merge(_merge(WAVLM_DEFAULTS, behind), given)
 
 
 class _Environment(BaseSettings, Config):

@@ -8,8 +8,9 @@ from pydantic import TypeAdapter
 
 from sunwai.audio.endpointing import Speech
 from sunwai.call_setup import CallChange, Channel, Language
+from sunwai.clock import Floats
 from sunwai.events import MarkKind
-from sunwai.recognition.recogniser import Recognition
+from sunwai.recognition.recognition import Transcript
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Bookmark:
     """Where another listener can go on from, given the audio from `sample` at the sender's rate.
 
     For each channel, `starts` has the first sample that matters, and `activity` the state of voice
-    activity there. Both are empty during a pause.
+    activity there. Both are empty during a pause. Words are final up to its sample in `finals`.
     """
 
     sample: int
@@ -25,6 +26,7 @@ class Bookmark:
     activity: tuple[str, ...]
     stretches: int
     language: Language
+    finals: tuple[int, ...] = ()
 
     @property
     def paused(self) -> bool:
@@ -46,16 +48,30 @@ class Began(_Item):
 
 
 @dataclass(frozen=True, eq=False)
+class Spoken(_Item):
+    """A channel's speech so far, on its way to the transcriber. `now` is the call's last sample."""
+
+    channel: int
+    speech: Speech
+    now: int
+    language: Language
+    role: Channel
+    horizon: int  # neither this speech nor later speech holds audio from before this sample
+
+
+@dataclass(frozen=True, eq=False)
 class Stretch(_Item):
-    """Speech on one channel up to an endpoint. No word ends after the sample `end`."""
+    """Speech on one channel up to an endpoint or a cut. No word ends after the sample `end`."""
 
     number: int
     channel: int
-    speech: Speech
+    audio: Floats
     end: int
-    recognition: Recognition
+    transcript: Transcript
     role: Channel = "mixed"
-    horizon: int = 0  # neither this stretch nor a later one holds audio from before this sample
+    horizon: int = 0
+    voiced_seconds: float = 0.0
+    wordless_seconds: float = 0.0  # voiced, and far from any word
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """How stages reach a model without knowing whether it runs here or behind Ray Serve."""
 
-from collections.abc import Callable, Sequence
+import ctypes
+from collections.abc import Callable, Generator, Sequence
 from functools import cache
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -18,6 +20,9 @@ Result = TypeVar("Result")
 Request_contra = TypeVar("Request_contra", contravariant=True)
 Result_co = TypeVar("Result_co", covariant=True)
 
+# Work that needs models and never blocks: it yields while an answer is due, and returns its result.
+ModelTask = Generator[None, None, Result]
+
 
 class Pending(Protocol[Result_co]):
     """The part of `concurrent.futures.Future` that stages use."""
@@ -26,8 +31,6 @@ class Pending(Protocol[Result_co]):
 
     def result(self) -> Result_co:
         """Wait for the answer. Raises `ModelError` if the model failed."""
-
-    def cancel(self) -> bool: ...
 
 
 class Model(Protocol[Request_contra, Result_co]):
@@ -40,6 +43,36 @@ class Runner(Protocol[Request_contra, Result_co]):
     """Loaded weights. They own no call, and no result depends on its batch-mates."""
 
     def run(self, requests: Sequence[Request_contra]) -> Sequence[Result_co]: ...
+
+
+def wait(pending: Pending[Result]) -> ModelTask[Result]:
+    while not pending.done():
+        yield
+    return pending.result()
+
+
+class TaskFuture(Generic[Result]):
+    """A task as a `Pending`. It moves on whenever it is asked whether it is done."""
+
+    def __init__(self, task: ModelTask[Result]) -> None:
+        self._task = task
+        self._results: list[Result] = []
+        self.failure: ModelError | None = None
+
+    def done(self) -> bool:
+        try:
+            if not self._results and not self.failure:
+                next(self._task)
+        except StopIteration as end:
+            self._results.append(end.value)
+        except ModelError as error:
+            self.failure = error
+        return bool(self._results or self.failure)
+
+    def result(self) -> Result:
+        if self.failure:
+            raise self.failure
+        return self._results[0]
 
 
 class Inline(Generic[Request, Result]):
@@ -76,9 +109,6 @@ class _Deferred(Generic[Request, Result]):
     def done(self) -> bool:
         return True
 
-    def cancel(self) -> bool:
-        return True
-
 
 def check_device(device: Device) -> None:
     """Raises `ModelError`: a GPU that was asked for never gives way to the CPU."""
@@ -101,7 +131,8 @@ def open_session(path: Path, threads: int, device: Device = "cpu") -> onnxruntim
     check_device(device)
     onnxruntime.preload_dlls()
     # The default tries every convolution algorithm at each new length.
-    cuda = (CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})
+    # TF32 would keep ten bits of each factor in the graphs that are meant to run in fp32.
+    cuda = (CUDA, {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"})
     session = onnxruntime.InferenceSession(str(path), options, providers=[cuda])
     if CUDA not in session.get_providers():
         raise ModelError("device: cuda could not load its libraries; run `make gpu`")
@@ -109,7 +140,19 @@ def open_session(path: Path, threads: int, device: Device = "cpu") -> onnxruntim
     return session
 
 
-def translator_options(threads: int, device: Device) -> dict[str, Any]:
-    """For a CTranslate2 model."""
-    compute_type = "float16" if device == "cuda" else "int8"
+def translator_options(threads: int, device: Device, on_gpu: str = "float16") -> dict[str, Any]:
+    """For a CTranslate2 model. `on_gpu` is its precision there."""
+    if device == "cuda":
+        _load_cublas_12()
+    compute_type = on_gpu if device == "cuda" else "int8"
     return {"device": device, "compute_type": compute_type, "intra_threads": threads}
+
+
+def _load_cublas_12() -> None:
+    """CTranslate2 opens it by name alone, and the other runtimes bring only version 13."""
+    try:
+        wheel = distribution("nvidia-cublas-cu12")
+        for name in ("libcublasLt.so.12", "libcublas.so.12"):
+            ctypes.CDLL(str(wheel.locate_file(f"nvidia/cublas/lib/{name}")))
+    except (PackageNotFoundError, OSError) as error:
+        raise ModelError("device: cuda needs nvidia-cublas-cu12; run `make gpu`") from error

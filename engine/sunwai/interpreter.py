@@ -134,25 +134,26 @@ class Interpreter:
         return []
 
     def _understand(self, stretch: Stretch) -> list[Event]:
-        timed = stretch.recognition.final_words()
-        failures = list(stretch.recognition.failures)
+        transcript = stretch.transcript
+        timed, failures = list(transcript.words), list(transcript.failures)
         events: list[Event] = []
         if stretch.role == "mixed" and not self._is_mixed:  # one call, copied to both channels
             self._is_mixed = True
             events += self._load_voiceprint()
         for speaker, voice, turn in self._turns(stretch, timed, failures):
-            cuts = self._cut([_on_call_clock(word, stretch) for word in turn], failures)
+            said = [_on_call_clock(word, stretch) for word in turn]
+            cuts = self._cut(said, transcript.punctuated, failures)
             units = [
                 Unit(
                     speaker=speaker,
                     voice=voice,
                     start=words[0].start,
                     end=words[-1].end,
-                    language=stretch.recognition.language,
+                    language=transcript.language,
                     text=" ".join(word.text for word in words),
                     words=words,
                     stretch=stretch.number,
-                    degraded=bool(failures) or stretch.recognition.shed,
+                    degraded=bool(failures) or transcript.shed,
                 )
                 for words in cuts
             ]
@@ -167,11 +168,11 @@ class Interpreter:
         role = stretch.role
         if role != "mixed":
             # A transfer can come before the endpoint of the former agent's last words.
-            is_former = (stretch.speech.start + stretch.end) // 2 < self._transferred_at
+            is_former = (stretch.transcript.start + stretch.end) // 2 < self._transferred_at
             occupant = self._transfers - is_former if role == "agent" else 0
             return [(role, self._voice(stretch.channel, occupant), words)]
         try:
-            turns = self._tracker.assign(stretch.speech.audio, words)
+            turns = self._tracker.assign(stretch.audio, words)
         except ModelError as failure:
             failures.append(failure)
             return [("unknown", None, words)]
@@ -182,14 +183,18 @@ class Interpreter:
     def _voice(self, channel: int, occupant: int) -> int:
         return self._voices.setdefault((channel, occupant), len(self._voices))
 
-    def _cut(self, words: list[Word], failures: list[ModelError]) -> list[Sequence[Word]]:
+    def _cut(
+        self, words: list[Word], punctuated: bool, failures: list[ModelError]
+    ) -> list[Sequence[Word]]:
         try:
-            return self._conversation.understanding.cut(words)
+            return self._conversation.understanding.cut(words, punctuated)
         except ModelError as failure:
             failures.append(failure)
             return [words]
 
 
 def _on_call_clock(word: TimedWord, stretch: Stretch) -> Word:
-    start, end = (min(stretch.speech.start + edge, stretch.end) for edge in (word.start, word.end))
+    start, end = (
+        min(stretch.transcript.start + edge, stretch.end) for edge in (word.start, word.end)
+    )
     return Word(word.text, to_seconds(start), to_seconds(end), round(word.confidence, 3))

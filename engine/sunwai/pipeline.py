@@ -67,6 +67,7 @@ class Pipeline:
         hot_words: Sequence[str] = (),
         other_side: str | os.PathLike[str] | None = None,
         raw: RawFormat | None = None,
+        partials: bool = True,
     ) -> Iterator[Event]:
         """Every event of a recorded call, partials and acks included, as it comes about."""
         recording = Recording(path, raw)
@@ -81,6 +82,7 @@ class Pipeline:
                 language=language,
                 agent_id=agent_id,
                 hot_words=hot_words,
+                partials=partials,
             )
         except ValidationError as error:
             raise InputError(describe(error)) from error
@@ -108,7 +110,7 @@ class Pipeline:
 
         `channel` counts from 0; a mono recording needs none.
         """
-        speech = speech_of(Recording(path), channel, self.config.endpoint.speech_threshold)
+        speech = speech_of(Recording(path), channel, self.config)
         model, calibration = self._model("speaker"), load_calibration(self.config)
         self._voiceprints.save(voiceprint := make_voiceprint(agent_id, speech, model, calibration))
         return voiceprint.warning

@@ -15,18 +15,22 @@ from sunwai.assist.retrieval import RetrievalRunner
 from sunwai.assist.view import AssistView
 from sunwai.audio.voice_activity import VoiceActivityModel
 from sunwai.call_setup import CallSetup
-from sunwai.clock import SAMPLE_RATE
+from sunwai.clock import SAMPLE_RATE, Floats, to_samples
 from sunwai.config import Config
 from sunwai.conversation import Conversation
+from sunwai.errors import ModelError
 from sunwai.inference import Model, Runner, check_device
 from sunwai.interpreter import Interpreter
 from sunwai.listener import Listener
 from sunwai.recognition.acoustic import AcousticRunner
 from sunwai.recognition.acoustic_batches import BatchedAcousticRunner
-from sunwai.recognition.alphabet import FRAME_MS, Alphabet
+from sunwai.recognition.alphabet import FRAME_SAMPLES, Alphabet
+from sunwai.recognition.conformer.requests import Reading
+from sunwai.recognition.conformer.runner import ConformerRunner
+from sunwai.recognition.decoder import Decoder, Observer
 from sunwai.recognition.first_pass import in_one_step
 from sunwai.recognition.language_model import LanguageModel
-from sunwai.recognition.recogniser import Observer, Recogniser
+from sunwai.recognition.recogniser import Recogniser
 from sunwai.recognition.whisper import WhisperRequest, WhisperRunner
 from sunwai.redaction.redactor import Redactor
 from sunwai.settings.recognition import SearchSettings
@@ -63,31 +67,28 @@ def load_runner(config: Config, stage: ModelStage) -> Runner[Any, Any]:
         ModelNotPreparedError: the model has not been compiled.
     """
     check_device(device := config.device)
-    silence = np.zeros(SAMPLE_RATE, np.float32)
+    silence, on_gpu = np.zeros(SAMPLE_RATE, np.float32), device == "cuda"
     match stage:
         case "acoustic":
-            left_context = config.first_pass.left_context_ms // FRAME_MS
-            folder = locate(config, "first_pass")
-            threads, streams = config.first_pass.threads, 2 * config.service.max_calls
-            acoustic = (
-                BatchedAcousticRunner(folder, left_context, threads, streams, device)
-                if device == "cuda"
-                else AcousticRunner(folder, left_context, threads)
-            )
-            acoustic.run([in_one_step(silence)])
-            return acoustic
+            return _load_acoustic(config, silence)
         case "second_pass" | "multilingual":
             settings = config.second_pass
             width, threads = settings.multilingual_beam_width, settings.multilingual_threads
             if stage == "second_pass":
                 width, threads = settings.beam_width, settings.threads
             whisper = WhisperRunner(locate(config, stage), width, threads, device)
+            is_for_all = stage == "multilingual" or settings.multilingual_model == settings.model
+            if is_for_all and not whisper.is_multilingual:
+                raise ModelError(
+                    f"second_pass.multilingual_model: {settings.multilingual_model} knows only "
+                    "English; name a multilingual Whisper, or null"
+                )
             whisper.run([WhisperRequest(silence, "en")])
             return whisper
         case "speaker":
-            return SpeakerRunner(locate(config, "speaker"), config.speaker.threads, device)
+            return SpeakerRunner(locate(config, "speaker"), config.speaker.threads, device, on_gpu)
         case "text":
-            return TextRunner(locate(config, "text"), config.text.threads, device)
+            return TextRunner(locate(config, "text"), config.text.threads, device, on_gpu)
         case "retrieval":
             assert config.assist.articles
             folder = locate(config, "retrieval")
@@ -96,6 +97,29 @@ def load_runner(config: Config, stage: ModelStage) -> Runner[Any, Any]:
             return EndpointWriter(config.summary)
         case "prose":
             return CheckpointWriter(locate(config, "prose"), config.summary, device)
+
+
+def _load_acoustic(config: Config, silence: Floats) -> Runner[Any, Any]:
+    settings, folder = config.first_pass, locate(config, "first_pass")
+    frame_samples = Alphabet.load(folder).frame_samples
+    left_context = to_samples(settings.left_context_ms / 1000) // frame_samples
+    runner: Runner[Any, Any]
+    if frame_samples == FRAME_SAMPLES and config.device == "cuda":
+        streams = 2 * config.service.max_calls
+        runner = BatchedAcousticRunner(folder, left_context, settings.threads, streams, "cuda")
+    elif frame_samples == FRAME_SAMPLES:
+        runner = AcousticRunner(folder, left_context, settings.threads)
+    elif config.device == "cuda":
+        # Late, because it imports torch.
+        from sunwai.recognition.conformer.batches import load_on_gpu
+
+        runner = load_on_gpu(folder)
+    else:
+        look_ahead = to_samples(settings.look_ahead_ms / 1000) // frame_samples
+        runner = ConformerRunner(folder, look_ahead, left_context, settings.threads)
+    warm_up: Any = in_one_step(silence) if frame_samples == FRAME_SAMPLES else Reading(silence)
+    runner.run([warm_up])
+    return runner
 
 
 def load_calibration(config: Config) -> Calibration:
@@ -127,7 +151,7 @@ class Toolkit:
         self._config = config
         self.rulebook = Rulebook(config.alerts)
         self._alphabet = Alphabet.load(locate(config, "first_pass"))
-        self._activity_model = VoiceActivityModel()
+        self._activity_model = VoiceActivityModel(locate(config, "voice_activity"))
         self.voiceprints = Voiceprints(FolderShelf(config.home))
         self.calibration = load_calibration(config)
         source = config.search.language_model
@@ -143,23 +167,27 @@ class Toolkit:
         observe: Observer | None = None,
         sheds: Callable[[], bool] = bool,
         has_spare: Callable[[], bool] = bool,
+        is_watched: Callable[[], bool] = bool,
     ) -> tuple[Listener, Interpreter]:
         """`observe(stage, cpu_seconds)` is told what voice activity and the search cost.
 
-        `sheds()` is asked at each stretch whether it must do without the first pass, and
-        `has_spare()` at each pause whether the second pass may start before the endpoint.
+        `sheds()` is asked at each stretch whether it must do without partials, and `has_spare()`
+        at each pause whether the final reading may start before the endpoint. `is_watched()` says
+        that somebody wants partials, though the sender does not.
         """
         config = self._config
         one_for_all = config.second_pass.multilingual_model == config.second_pass.model
+        observe = observe or (lambda stage, cpu_seconds: None)
         recogniser = Recogniser(
             config=config,
-            alphabet=self._alphabet,
-            language_model=self._language_model,
+            decoder=Decoder(
+                self._alphabet, self._language_model, config.search, setup.hot_words, observe
+            ),
             acoustic=models["acoustic"],
+            text=models["text"],
             english=models.get("second_pass"),
             multilingual=models.get("second_pass" if one_for_all else "multilingual"),
-            hot_words=setup.hot_words,
-            observe=observe or (lambda stage, cpu_seconds: None),
+            wants_partials=lambda: setup.partials or is_watched(),
             sheds=sheds,
             has_spare=has_spare,
         )

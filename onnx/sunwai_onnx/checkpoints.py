@@ -2,18 +2,34 @@
 
 from pathlib import Path
 
-from huggingface_hub import list_repo_files, snapshot_download
+from huggingface_hub import snapshot_download
 
 from sunwai.config_file import is_checkpoint
+from sunwai.errors import ModelError
 
 DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
+# Repositories hold the weights in several formats and precisions, and with adapters. Take one set.
+WEIGHTS = (
+    ["model.safetensors", "model-?????-of-?????.safetensors"],
+    ["pytorch_model.bin", "pytorch_model-?????-of-?????.bin"],
+)
+
+
+def describe(source: str) -> Path:
+    """The checkpoint's folder, perhaps without weights: enough to refuse the wrong kind."""
+    return Path(source) if is_checkpoint(Path(source)) else _download(source, DESCRIPTIONS)
 
 
 def fetch(source: str) -> Path:
-    """The checkpoint's folder. Repositories hold weights in several formats; take one."""
+    """The checkpoint's folder. What was fetched once needs no network."""
     if is_checkpoint(Path(source)):
         return Path(source)
-    has_safetensors = any(name.endswith(".safetensors") for name in list_repo_files(source))
-    weights = "*.safetensors" if has_safetensors else "pytorch_model*.bin"
-    patterns = [*DESCRIPTIONS, weights]
+    for names in WEIGHTS:
+        folder = _download(source, [*DESCRIPTIONS, *names])
+        if any(file for name in names for file in folder.glob(name)):
+            return folder
+    raise ModelError("the repository holds neither model.safetensors nor pytorch_model.bin")
+
+
+def _download(source: str, patterns: list[str]) -> Path:
     return Path(snapshot_download(source, allow_patterns=patterns, ignore_patterns="*/*"))

@@ -196,7 +196,9 @@ class SlottedEncoder(nn.Module):
         )
         frames = torch.cat([past, present.permute(2, 4, 0, 1, 3, 5)], dim=1).flatten(0, 1)
         firsts = torch.arange(slots.shape[0], device=pool.device)[:, None] * length + decided
-        pool[slots] = frames[firsts + places[:context]]
+        # CUDA's scatter gives each index one thread, so an index must name little: one head.
+        inner = [torch.arange(size, device=pool.device) for size in pool.shape[1:-1]]
+        pool[torch.meshgrid(slots, *inner, indexing="ij")] = frames[firsts + places[:context]]
         return log_probs, pool
 
 

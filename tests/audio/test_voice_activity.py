@@ -1,16 +1,42 @@
 import numpy as np
 import pytest
+import torch
 
 from sunwai.audio.voice_activity import VoiceActivity, VoiceActivityModel
+from sunwai_onnx.prepare import prepare
 from sunwai_serve.demo.voices import synthesise
 
+pytestmark = pytest.mark.models
 
-@pytest.mark.models
-def test_speech_without_low_tones_is_still_speech():
+
+@pytest.fixture(scope="module")
+def model(config):
+    return VoiceActivityModel(prepare(config, "voice_activity"))
+
+
+def test_a_batch_of_channels_gives_the_mean_of_sileros_own_two_models(model):
+    threads = torch.get_num_threads()
+    from silero_vad import load_silero_vad  # importing it sets the number of threads
+
+    torch.set_num_threads(threads)
+    speech = synthesise("Thank you for calling.", "agent")
+    windows = speech[: len(speech) // 512 * 512].reshape(-1, 512)
+    channels, wide, narrow = (
+        [VoiceActivity(), VoiceActivity()],
+        load_silero_vad(),
+        load_silero_vad(),
+    )
+    lifted = np.convolve(speech, 0.13 * 0.95 ** np.arange(96))[: windows.size].astype(np.float32)
+    for window, low in zip(windows, lifted.reshape(-1, 512), strict=True):
+        theirs = wide(torch.tensor(low), 16000) + narrow(torch.tensor(window[::2]), 8000)
+        _, ours = model.probabilities(channels, np.stack([window[::-1] / 9, window]))
+        assert ours == pytest.approx(theirs.item() / 2, abs=1e-3)
+
+
+def test_speech_without_low_tones_is_still_speech(model):
     speech = synthesise("Thank you for calling, how can I help you with your order?", "customer")
     hertz = np.fft.rfftfreq(len(speech), 1 / 16000)
     thin = np.fft.irfft(np.fft.rfft(speech) * np.minimum(1, hertz / 900) ** 4 * (hertz < 3800))
     thin += np.random.default_rng(0).normal(0, 0.002, len(thin))
     windows = thin[: len(thin) // 512 * 512].astype(np.float32).reshape(-1, 512)
-    activity = VoiceActivity(VoiceActivityModel())
-    assert np.mean([activity.probability(window) >= 0.4 for window in windows]) > 0.75
+    assert np.mean([probability >= 0.4 for _, probability in model.scan(windows)]) > 0.75

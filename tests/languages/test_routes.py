@@ -7,14 +7,15 @@ from tokenizers import Tokenizer
 
 from sunwai import CallSetup, Config, InputError, Partial, Pipeline, Utterance
 from sunwai.artifacts import locate
-from sunwai.audio.endpointing import Speech
 from sunwai.inference import Inline
 from sunwai.recognition import unchecked
 from sunwai.recognition.alphabet import Alphabet
-from sunwai.recognition.recogniser import Recogniser, Recognition
+from sunwai.recognition.decoder import Decoder
+from sunwai.recognition.recogniser import Recogniser
 from sunwai.recognition.scripts import foreign_tokens
 from sunwai.recognition.whisper import Hypothesis
 from sunwai_serve.demo.voices import synthesise
+from tests.recognition.test_recogniser import final_text, speech
 
 SAID = "मेरा कार्ड"
 HINDI = Alphabet(("", *dict.fromkeys(SAID)), blank=0)
@@ -28,18 +29,13 @@ class HindiEncoder:
 
 
 def hindi_recogniser():
-    return Recogniser(
-        Config(), HINDI, None, Inline(HindiEncoder()), None, None, (), lambda *_: None
-    )
+    decoder = Decoder(HINDI, None, Config().search)
+    return Recogniser(Config(), decoder, Inline(HindiEncoder()), None)
 
 
 @pytest.mark.parametrize(("language", "expected"), [("hi", SAID), ("hi-en", "mera card")])
 def test_a_devanagari_checkpoint_drops_in(language, expected):
-    recognition = Recognition(hindi_recogniser(), language)
-    recognition.finish(Speech(0, np.zeros(6656, np.float32), np.ones(13, bool)))
-    recognition.poll()
-    for words in (recognition.first_words, recognition.final_words()):
-        assert " ".join(word.text for word in words) == expected
+    assert final_text(hindi_recogniser(), language, speech(6656)) == expected
 
 
 def test_a_language_that_no_model_hears_is_refused():
@@ -56,12 +52,12 @@ def test_a_language_that_no_model_hears_is_refused():
     ],
 )
 def test_words_with_no_first_pass_are_still_guarded(hypothesis, expected):
-    assert [word.text for word in unchecked.choose_words([hypothesis], VOICED, None)] == expected
+    assert [word.text for word in unchecked.choose_words([hypothesis], VOICED)] == expected
 
 
 @pytest.mark.models
 def test_hindi_is_held_to_its_script(prepared_config):
-    tokenizer = Tokenizer.from_file(str(locate(prepared_config, "second_pass") / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(locate(prepared_config, "multilingual") / "tokenizer.json"))
 
     def allowed(text, language):
         return set(foreign_tokens(tokenizer, language)).isdisjoint(
@@ -81,7 +77,7 @@ def test_hindi_is_held_to_its_script(prepared_config):
 def test_another_language_has_no_english_partials_and_its_words_have_times(
     prepared_config, language
 ):
-    speech = np.pad(
+    audio = np.pad(
         synthesise("The parcel never came, and I want my money back.", "customer"), 16000
     )
     call = Pipeline(prepared_config).open_call(
@@ -89,7 +85,7 @@ def test_another_language_has_no_english_partials_and_its_words_have_times(
             encoding="pcm_s16le", sample_rate=16000, channels=("customer",), language=language
         )
     )
-    events = call.feed((speech * 32767).astype("<i2").tobytes()) + call.finish()
+    events = call.feed((audio * 32767).astype("<i2").tobytes()) + call.finish()
     said = [event for event in events if isinstance(event, Utterance)]
     assert not any(isinstance(event, Partial) for event in events)
     text = " ".join(utterance.text for utterance in said)
@@ -99,4 +95,4 @@ def test_another_language_has_no_english_partials_and_its_words_have_times(
     assert (said[0].language, "money back" in text) == ("en", True)
     starts = [word.start for utterance in said for word in utterance.words]
     assert starts == sorted(set(starts)) and 0.8 < starts[0] < 1.3
-    assert starts[-1] > len(speech) / 16000 - 1.8
+    assert starts[-1] > len(audio) / 16000 - 1.8

@@ -26,7 +26,6 @@ from sunwai import (
     Pipeline,
     StoredEvent,
     Utterance,
-    load_config,
 )
 from sunwai.stages import model_stages
 from sunwai_serve.demo.call import SCRIPT, demo_recording
@@ -157,8 +156,9 @@ def test_times_are_right_at_any_rate(pipeline, rate):
 
 @pytest.mark.parametrize("text", ["Yes.", "No, no, no."])
 def test_short_replies_are_kept(pipeline, text):
-    (utterance,) = only(Utterance, play(pipeline.open_call(setup()), pcm(spoken(text))))
-    assert plain(utterance.text) == plain(utterance.clean_text) == plain(text)
+    events = play(pipeline.open_call(setup()), pcm(spoken(text)))
+    cleaned = " ".join(utterance.clean_text for utterance in only(Utterance, events))
+    assert said(events) == plain(cleaned) == plain(text)
 
 
 def test_the_last_word_of_audio_that_stops_dead_is_kept(pipeline):
@@ -169,14 +169,16 @@ def test_the_last_word_of_audio_that_stops_dead_is_kept(pipeline):
     assert only(Utterance, events)[-1].end <= round(len(speech) / 8000, 3)
 
 
-def test_speech_with_no_pause_is_cut_and_loses_no_word(pipeline):
+@pytest.mark.parametrize("recogniser", ["prepared_config", "two_pass_config"])
+def test_speech_with_no_pause_is_cut_and_loses_no_word(recogniser, request):
+    config = request.getfixturevalue(recogniser)
     text = (
         "I ordered a table and four chairs from your shop last month and the driver who came "
         "to the house this morning only had the table with him so I would like to know "
         "when the rest of my order will arrive"
     )
-    short = pipeline.config.endpoint.model_copy(update={"max_stretch_seconds": 5})
-    cutting = Pipeline(pipeline.config.model_copy(update={"endpoint": short}))
+    short = config.endpoint.model_copy(update={"max_stretch_seconds": 5})
+    cutting = Pipeline(config.model_copy(update={"endpoint": short}))
     events = play(cutting.open_call(setup()), pcm(spoken(text)))
     assert len({utterance.stretch for utterance in only(Utterance, events)}) >= 3
     errors = jiwer.process_words(plain(text), said(events))
@@ -188,6 +190,15 @@ def test_no_words_come_from_noise_ringing_or_music(pipeline):
     for name, sound in sounds(seconds=8).items():
         events = play(pipeline.open_call(setup()), pcm(sound))
         assert (name, only(Partial | Utterance, events)) == (name, [])
+
+
+def test_music_that_follows_speech_gives_no_word(pipeline):
+    for seed in range(4):
+        for name in ("hold music, piano", "hold music, strings"):
+            audio = np.concatenate([spoken("Please hold."), sounds(2, seed)[name]])
+            events = play(pipeline.open_call(setup()), pcm(audio))
+            assert said(events) == "please hold"
+            assert all(partial.end < 2.2 for partial in only(Partial, events))
 
 
 def test_nothing_is_heard_in_a_pause_and_the_clock_runs(pipeline):
@@ -233,15 +244,51 @@ def test_a_voiceprint_finds_the_agent_who_does_not_speak_first(pipeline, tmp_pat
     }
 
 
-def test_the_fast_profile_needs_no_second_pass(prepared_config):
-    call = Pipeline(load_config(profile="fast")).open_call(setup())
+@pytest.mark.parametrize("second_pass", ["openai/whisper-base", None])
+def test_a_wav2vec2_serves_with_or_without_whisper(two_pass_config, second_pass):
+    settings = two_pass_config.second_pass.model_copy(update={"model": second_pass})
+    call = Pipeline(two_pass_config.model_copy(update={"second_pass": settings})).open_call(setup())
     events = play(call, pcm(spoken("I would like to check my balance.")))
-    assert "second_pass" not in events[0].models
-    assert said(events) == "i would like to check my balance"
+    assert events[0].models.get("second_pass") == second_pass
+    assert only(Partial, events)[0].text.startswith("i would")
+    assert [each.text for each in only(Utterance, events)] == ["I would like to check my balance."]
 
 
-@pytest.mark.parametrize("stage", ["acoustic", "second_pass", "speaker", "text"])
-def test_a_failed_model_costs_no_words(pipeline, stage):
+def test_whisper_may_stand_behind_the_conformer(prepared_config, two_pass_config):
+    config = prepared_config.model_copy(update={"second_pass": two_pass_config.second_pass})
+    events = play(Pipeline(config).open_call(setup()), pcm(spoken("Um, my my parcel never came.")))
+    assert only(Partial, events)
+    assert said(events).endswith("my my parcel never came")
+
+
+def test_partials_change_no_final_event(pipeline, demo_events):
+    call_id, path = demo_events[0].call_id, demo_recording(pipeline.config)
+    events = list(pipeline.analyze_recording(path, call_id=call_id, partials=False))
+    assert not only(Partial, events)
+    assert only(StoredEvent, events)[1:] == only(StoredEvent, demo_events)[1:]
+
+
+def test_each_repeat_is_written_once(pipeline):
+    text = "Hello, hello, hello. Cancel it, cancel it, cancel it, cancel it, cancel it, cancel it."
+    assert said(play(pipeline.open_call(setup()), pcm(spoken(text)))) == plain(text)
+
+
+def test_a_hot_word_is_heard_and_spelled_as_given(pipeline):
+    call = pipeline.open_call(setup().model_copy(update={"hot_words": ("Zentryx",)}))
+    events = play(call, pcm(spoken("I am calling about my Zentrix router.")))
+    assert "my Zentryx router" in only(Utterance, events)[0].text
+
+
+@pytest.mark.parametrize(
+    ("recogniser", "stage"),
+    [
+        *(("prepared_config", stage) for stage in ("speaker", "text")),
+        *(("two_pass_config", stage) for stage in ("acoustic", "second_pass")),
+    ],
+)
+def test_a_failed_model_costs_no_words_if_another_heard_them(recogniser, stage, request):
+    pipeline = Pipeline(request.getfixturevalue(recogniser))
+
     class Broken:
         def submit(self, request):
             future = Future()

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from sunwai import ConfigError, load_config
+from sunwai import Config, ConfigError, load_config
 
 
 @pytest.fixture
@@ -19,8 +19,17 @@ def file(tmp_path):
     ("profile", "model"),
     [("default", "openai/whisper-base"), ("fast", None), ("accurate", "openai/whisper-small")],
 )
-def test_profiles_choose_the_second_pass(profile, model):
-    assert load_config(profile=profile).second_pass.model == model
+def test_whisper_stands_behind_a_wavlm_but_not_behind_the_conformer(file, profile, model):
+    assert load_config(profile=profile).second_pass.model is None
+    config = load_config(file("first_pass:\n  model: microsoft/wavlm-large\n"), profile)
+    assert (config.second_pass.model, config.search.lm_weight) == (model, 0.8)
+
+
+def test_what_a_user_sets_outlasts_the_defaults_of_a_family(file):
+    written = "first_pass:\n  model: a/wavlm\nsecond_pass:\n  model: null\nsearch:\n  lm_weight: 2"
+    config = load_config(file(written))
+    assert (config.second_pass.model, config.search.lm_weight) == (None, 2)
+    assert Config.model_validate_json(config.model_dump_json()) == config
 
 
 def test_the_environment_overrides_the_file_which_overrides_the_profile(file, monkeypatch):
@@ -29,7 +38,7 @@ def test_the_environment_overrides_the_file_which_overrides_the_profile(file, mo
     monkeypatch.setenv("SUNWAI_SEARCH__HOT_WORDS", '["Zentryx"]')
     monkeypatch.setenv("SUNWAI_HOME", "~/calls")
     config = load_config(path)
-    assert (config.second_pass.model, config.second_pass.beam_width) == ("openai/whisper-small", 2)
+    assert (config.endpoint.piece_seconds, config.second_pass.beam_width) == (12, 2)
     assert (config.second_pass.threads, config.search.hot_words) == (4, ("Zentryx",))
     assert config.home == Path.home() / "calls"
 
@@ -51,7 +60,7 @@ def test_paths_in_a_file_are_relative_to_that_file(file, tmp_path, monkeypatch):
     config = load_config(file("cache: models\nsearch:\n  language_model: ours.arpa\n"))
     assert config.cache == tmp_path / "models"
     assert config.search.language_model == str(tmp_path / "ours.arpa")
-    assert config.first_pass.model == "facebook/wav2vec2-base-960h"
+    assert config.first_pass.model == "nvidia/parakeet-ctc-0.6b"
 
 
 @pytest.mark.parametrize("name", ["~nobody-here/model", "m" * 300])

@@ -38,8 +38,8 @@ def test_ticks_wait_for_open_speech_whatever_the_packet_size(monkeypatch, packet
     listener, interpreter = ToneToolkit(monkeypatch).open_call(setup)
     interpreter._conversation = Conversation("call", Understanding(), Witness())
     call = Call(listener, interpreter)
-    long_turn = "my card is my card is my card is lost."
-    audio = side_by_side(speak(2.6, long_turn, 1.8), speak(4.6, "Sorry.")).tobytes()
+    long_turn = "my card is my card is lost."
+    audio = side_by_side(speak(2.6, long_turn, 3), speak(4.1, "Sorry.")).tobytes()
     events = []
     for start in range(0, len(audio), packet_bytes):
         events += call.feed(audio[start : start + packet_bytes])

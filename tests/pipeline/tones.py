@@ -12,8 +12,10 @@ from sunwai.config import Config
 from sunwai.conversation import Conversation
 from sunwai.interpreter import Interpreter
 from sunwai.listener import Listener
+from sunwai.recognition.recogniser import Recogniser
 from sunwai.recognition.words import TimedWord
 from sunwai.redaction.redactor import Redactor
+from sunwai.text.punctuation import Punctuation
 from sunwai.text.understanding import Reading
 
 WORDS = ["Hello,", "my", "card", "is", "lost.", "Sorry.", "Terrible!", "four"]
@@ -47,48 +49,49 @@ def read_words(audio):
     return words
 
 
-class ToneRecognition:
-    behind, complete, failures = False, True, ()
+def at_once(result):
+    return result
+    yield
 
-    def __init__(self, recogniser, language):
-        self.language = language
-        self.shed = recogniser.sheds()
-        self.first_pass = self
-        self.first_words = []
-        self._heard = 0
+
+class ToneStream:
+    """An `EncoderStream` whose frames are the audio itself."""
+
+    behind = must_hear = False
+
+    def __init__(self):
+        self._heard, self._words = 0, None
 
     def hear(self, audio):
         if len(audio) >= self._heard + 4000:
-            self._heard, self.first_words = len(audio), read_words(audio)
+            self._heard, self._words = len(audio), read_words(audio)
+
+    def skip_to(self, length):
+        self._heard = length
 
     def poll(self):
+        words, self._words = self._words, None
+        return words
+
+    def read(self, audio):
+        return at_once(audio)
+
+
+class ToneRecogniser(Recogniser):
+    def open_stream(self, name, start):
+        return ToneStream()
+
+    def first_pass_hears(self, language):
         return True
-
-    def anticipate(self, audio):
-        pass
-
-    def finish(self, speech):
-        self._words = read_words(speech.audio)
-
-    def final_words(self):
-        return self._words
 
 
 class Loudness:
-    state = np.zeros(1, np.float32)
-
-    def pass_over(self, window):
-        pass
-
-    def open_channel(self):
-        return self
-
-    def probability(self, window):
-        return float(np.abs(window).max() > 0.05)
+    def probabilities(self, channels, windows):
+        return (np.abs(windows).max(axis=1) > 0.05).astype(float).tolist()
 
 
 class Understanding:
-    def cut(self, words):
+    def cut(self, words, punctuated):
         return [words]
 
     def read(self, number, speaker, words):
@@ -119,14 +122,22 @@ class Tracker:
 
 class ToneToolkit:
     def __init__(self, monkeypatch):
-        monkeypatch.setattr("sunwai.listener.Recognition", ToneRecognition)
+        # The tones carry their own punctuation.
+        monkeypatch.setattr(Punctuation, "judged_by", lambda plain, model: at_once(plain))
         self.setups = []
         self.rulebook = Rulebook(Config().alerts)
 
-    def open_call(self, setup, models=None, observe=None, sheds=bool, has_spare=bool):
+    def open_call(self, setup, models=None, observe=None, sheds=bool, spare=bool, watched=bool):
         self.setups.append(setup)
-        recogniser = SimpleNamespace(
-            config=Config(), observe=lambda stage, seconds: None, check=bool, sheds=sheds
+        decoder = SimpleNamespace(decode=read_words, hot_words=(), observe=lambda *cost: None)
+        recogniser = ToneRecogniser(
+            Config(),
+            decoder,
+            acoustic=None,
+            text=None,
+            wants_partials=lambda: setup.partials or watched(),
+            sheds=sheds,
+            has_spare=spare,
         )
         redactor = Redactor(recogniser.config.redaction)
         desk = Desk(setup.call_id, self.rulebook)

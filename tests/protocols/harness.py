@@ -127,7 +127,7 @@ class TapeToolkit:
     def __init__(self):
         self.tapes = {}
 
-    def open_call(self, setup, models, observe, sheds, has_spare):
+    def open_call(self, setup, models, observe, sheds, has_spare, is_watched):
         tape = Tape(setup)
         self.tapes.setdefault(setup.call_id, tape)
         return self.listener(tape, models["second_pass"]), self.interpreter(setup)

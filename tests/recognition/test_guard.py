@@ -3,7 +3,7 @@ import pytest
 
 from sunwai.recognition import unchecked
 from sunwai.recognition.alphabet import Alphabet
-from sunwai.recognition.guard import Evidence, choose_words
+from sunwai.recognition.guard import Evidence, choose_words, needs_retry
 from sunwai.recognition.letters import Letter, hear_letters
 from sunwai.recognition.whisper import Hypothesis
 
@@ -28,11 +28,13 @@ def no_retry():
 
 
 def final_text(hypotheses, heard, retry=no_retry):
-    return " ".join(word.text for word in choose_words(hypotheses, evidence(heard), retry))
+    if needs_retry(hypotheses, evidence(heard)):
+        hypotheses = [*hypotheses, *retry()]
+    return " ".join(word.text for word in choose_words(hypotheses, evidence(heard)))
 
 
 def test_whisper_spells_and_the_first_pass_times():
-    words = choose_words(sure("I lost my card."), evidence("..i last my cart.."), no_retry)
+    words = choose_words(sure("I lost my card."), evidence("..i last my cart.."))
     assert [(word.text, word.start // STEP, word.end // STEP) for word in words] == [
         ("I", 2, 3),
         ("lost", 4, 8),
@@ -43,7 +45,7 @@ def test_whisper_spells_and_the_first_pass_times():
 
 
 def test_an_amount_spans_its_spoken_words():
-    words = choose_words(sure("It's $25 now."), evidence("its twenty five dollars now"), no_retry)
+    words = choose_words(sure("It's $25 now."), evidence("its twenty five dollars now"))
     assert (words[1].text, words[1].start // STEP, words[1].end // STEP) == ("$25", 4, 23)
 
 
@@ -114,7 +116,7 @@ def test_fillers_and_repetitions_that_whisper_tidied_come_back():
 
 def test_without_a_first_pass_words_are_spread_over_the_voiced_audio():
     voiced = np.array([False] * 10 + [True] * 20 + [False] * 10)
-    first, second = unchecked.choose_words(sure("Good night"), voiced, no_retry)
+    first, second = unchecked.choose_words(sure("Good night"), voiced)
     assert (first.start, second.end) == (10 * 512, 30 * 512 - 1)
     assert first.start < first.end == second.start < second.end
 

@@ -1,3 +1,5 @@
+"""Which reading of a stretch gives its final words."""
+
 from concurrent.futures import Future
 
 import numpy as np
@@ -5,36 +7,44 @@ import pytest
 
 from sunwai.audio.endpointing import Speech
 from sunwai.config import Config
-from sunwai.inference import Inline
+from sunwai.inference import Inline, TaskFuture
 from sunwai.recognition.alphabet import Alphabet
-from sunwai.recognition.recogniser import Recogniser, Recognition
+from sunwai.recognition.conformer.requests import FRAME_SAMPLES, Posteriors
+from sunwai.recognition.decoder import Decoder
+from sunwai.recognition.recogniser import Recogniser
+from sunwai.recognition.recognition import ChannelState
 from sunwai.recognition.whisper import Hypothesis
+from sunwai.settings.recognition import SearchSettings
+from sunwai.transcriber import open_recognition
+
+DECODER = Decoder(Alphabet(("", " i"), 0, FRAME_SAMPLES), None, SearchSettings(blank_penalty=1.5))
+
+
+def speech(samples, state="ended"):
+    return Speech(0, np.zeros(samples, np.float32), np.ones(samples // 512, bool), state)
+
+
+def final_text(recogniser, language, *heard):
+    recognition = open_recognition(recogniser, language, ChannelState())
+    for each in heard:
+        recognition.hear(each)
+    job = TaskFuture(recognition.finalise(heard[-1]))
+    assert job.done()
+    return " ".join(word.text for word in job.result().words)
 
 
 @pytest.mark.parametrize(("letter", "expected"), [(0.4, []), (0.6, ["i"])])
 def test_the_search_gives_no_word_where_the_encoder_prefers_silence(letter, expected):
-    class Encoder:
-        def run(self, requests):
-            frames = np.full((10, 3), [1, 1e-9, 1e-9], np.float32)
-            frames[4] = 1 - letter, 1e-9, letter
-            return [[np.log(frames)] for _ in requests]
-
-    alphabet = Alphabet(("", " ", "i"), blank=0)
-    recognition = Recognition(
-        Recogniser(Config(), alphabet, None, Inline(Encoder()), None, None, (), lambda *_: None),
-        "en",
-    )
-    recognition.finish(Speech(0, np.zeros(3584, np.float32), np.ones(7, bool)))
-    recognition.poll()
-    assert [word.text for word in recognition.first_words] == expected
-    assert [word.text for word in recognition.final_words()] == expected
+    frames = np.full((10, 2), [1, 1e-9], np.float32)
+    frames[4] = 1 - letter, letter
+    assert [word.text for word in DECODER.decode(np.log(frames))] == expected
 
 
-@pytest.mark.parametrize(
-    ("spare", "anticipated", "asked"),
-    [(True, 3584, [3584]), (True, 900, [900, 3584]), (False, 900, [3584])],
-)
-def test_an_early_second_pass_counts_only_if_the_pause_ended_the_stretch(spare, anticipated, asked):
+EARLY_READINGS = [(True, 3584, [3584]), (True, 2560, [2560, 3584]), (False, 2560, [3584])]
+
+
+@pytest.mark.parametrize(("spare", "early", "asked"), EARLY_READINGS)
+def test_an_early_second_pass_counts_only_if_the_pause_ended_the_stretch(spare, early, asked):
     lengths = []
 
     class Whisper:
@@ -44,12 +54,24 @@ def test_an_early_second_pass_counts_only_if_the_pause_ended_the_stretch(spare, 
             answer.set_result([Hypothesis(f"w{len(request.audio)}", -0.1, True, (0, 3584))])
             return answer
 
-    alphabet = Alphabet(("", " ", "i"), blank=0)
-    recogniser = Recogniser(
-        Config(), alphabet, None, None, None, Whisper(), (), None, has_spare=lambda: spare
-    )
-    recognition = Recognition(recogniser, "de")
-    recognition.anticipate(np.zeros(anticipated, np.float32))
-    recognition.finish(Speech(0, np.zeros(3584, np.float32), np.ones(7, bool)))
-    assert [word.text for word in recognition.final_words()] == ["w3584"]
+    recogniser = Recogniser(Config(), DECODER, None, None, None, Whisper(), has_spare=lambda: spare)
+    assert final_text(recogniser, "de", speech(early, "pausing"), speech(3584)) == "w3584"
+    assert lengths == asked
+
+
+@pytest.mark.parametrize(("spare", "early", "asked"), EARLY_READINGS)
+def test_so_does_an_early_reading_by_the_conformer(spare, early, asked):
+    lengths = []
+
+    class Conformer(Inline):
+        def submit(self, request):
+            lengths.append(len(request.audio))
+            return super().submit(request)
+
+        def run(self, requests):
+            return [Posteriors.of(np.log(np.float32([[0.99, 0.01]] * 3)))]
+
+    model = Conformer(Conformer(None))
+    recogniser = Recogniser(Config(), DECODER, model, None, None, None, bool, bool, lambda: spare)
+    assert final_text(recogniser, "en", speech(early, "pausing"), speech(3584)) == ""
     assert lengths == asked

@@ -1,4 +1,4 @@
-"""`sunwai train speech` on a small random WavLM, and a language of three tones."""
+"""`sunwai train speech` on small random models, and a language of three tones."""
 
 import json
 import re
@@ -17,10 +17,11 @@ from sunwai.recognition.alphabet import Alphabet
 from sunwai.settings.recognition import FirstPassSettings
 from sunwai_onnx.export.first_pass import export_graphs
 from sunwai_onnx.prepare import prepare
-from sunwai_onnx.training.speech import Recipe, train
+from sunwai_onnx.training.speech import Recipe, open_model, score, split, train
 from sunwai_onnx.training.speech_clips import read_clips
-from sunwai_onnx.training.speech_model import SpeechModel
+from sunwai_onnx.training.speech_streaming import StreamingModel
 from sunwai_serve.cli import main
+from tests.recognition.small_conformer import save_checkpoint
 from tests.recognition.test_streaming_encoder import AUDIO, random_model, stream
 
 PITCHES = {"a": 300, "b": 1100, "क": 2600}
@@ -31,7 +32,7 @@ def checkpoint(folder, headless=False):
     (model.wavlm if headless else model).save_pretrained(folder)
     (folder / "vocab.json").write_text(json.dumps({"<pad>": 0, "<s>": 1, "|": 2, "B": 3, "A": 4}))
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
-    return FirstPassSettings(model=str(folder))
+    return FirstPassSettings(model=str(folder), chunk_ms=480)
 
 
 def write_call(path, rows, seed=0):
@@ -51,7 +52,7 @@ def write_call(path, rows, seed=0):
 
 def test_training_computes_what_serving_does(tmp_path):
     settings = checkpoint(tmp_path / "base").model_copy(update={"left_context_ms": 600})
-    model = SpeechModel(settings, "abc")
+    model = StreamingModel(settings, "abc")
     export_graphs(model.original, True, tmp_path)
     served = stream(Inline(AcousticRunner(tmp_path, 30, 1)))
     with torch.no_grad():
@@ -60,7 +61,7 @@ def test_training_computes_what_serving_does(tmp_path):
 
 
 def test_the_head_keeps_what_it_knew_and_gains_new_letters(tmp_path):
-    model = SpeechModel(checkpoint(tmp_path), "aक")
+    model = StreamingModel(checkpoint(tmp_path), "aक")
     assert model.alphabet == Alphabet(("", " ", "a", "b", "क"), blank=0)
     known = random_model("WavLM", initializer_range=0.1).lm_head.weight
     assert torch.equal(model.original.lm_head.weight[:4], known[[0, 2, 4, 3]])
@@ -84,8 +85,36 @@ def test_the_loss_and_the_error_fall_and_the_result_compiles(tmp_path, capsys):
     assert "already holds a model" in capsys.readouterr().err
 
 
-def test_interrupted_training_ends_with_the_same_weights(tmp_path):
-    settings, recipe = checkpoint(tmp_path / "base"), Recipe(epochs=2, learning_rate=1e-3)
+def conformer(folder):
+    return FirstPassSettings(model=str(save_checkpoint(folder)))
+
+
+def test_a_conformer_learns_through_adapters_that_are_merged_into_its_checkpoint(tmp_path):
+    settings, output = conformer(tmp_path / "base"), tmp_path / "mine"
+    clips = list(read_clips(write_call(tmp_path / "call.wav", rows=20)))
+    news = train(clips, settings, output, Recipe(epochs=20, learning_rate=3e-3), "cpu")
+    before, *_, after = (each for each in news if not isinstance(each, float))
+    assert after.loss < before.loss / 3
+    merged = settings.model_copy(update={"model": str(output)})
+    assert score(open_model(merged, clips), split(clips)[1], 0).loss == pytest.approx(
+        after.loss, abs=1e-3
+    )
+    config = Config(cache=tmp_path / "cache", first_pass=merged)
+    assert config.second_pass.model is None
+    assert Alphabet.load(prepare(config, "first_pass")).labels[-2:] == ("", "क")
+
+
+@pytest.mark.parametrize("base", [checkpoint, conformer])
+def test_a_row_with_too_much_text_for_its_time_is_reported(tmp_path, base):
+    call = write_call(tmp_path / "call.wav", rows=2)
+    call.with_suffix(".csv").write_text("speaker,start,end,text\nagent,1,1.1,a bad cab dab")
+    with pytest.raises(InputError, match=r"call.csv, line 2: .* so much in 0.10 s"):
+        open_model(base(tmp_path / "base"), list(read_clips(call)))
+
+
+@pytest.mark.parametrize("base", [checkpoint, conformer])
+def test_interrupted_training_ends_with_the_same_weights(tmp_path, base):
+    settings, recipe = base(tmp_path / "base"), Recipe(epochs=2, learning_rate=1e-3)
     clips = list(read_clips(write_call(tmp_path / "call.wav", rows=9)))
     list(train(clips, settings, tmp_path / "whole", recipe, "cpu"))
     for news in train(clips, settings, tmp_path / "resumed", recipe, "cpu"):
@@ -105,7 +134,6 @@ def test_interrupted_training_ends_with_the_same_weights(tmp_path):
         ("customer,,,ab", "start and end are needed"),
         ("customer,50,51,ab", "recording ends at 40.0 s"),
         ("customer,0,35,ab", "lasts 35 s"),
-        ("customer,1,1.05,a long sentence", "cannot be said"),
         ("unknown,1,2,ab", "channels are agent and customer"),
     ],
 )

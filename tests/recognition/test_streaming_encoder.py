@@ -10,11 +10,11 @@ import transformers
 
 from sunwai.config import Config
 from sunwai.errors import ModelError
-from sunwai.inference import Inline
+from sunwai.inference import Inline, TaskFuture
 from sunwai.recognition.acoustic import AcousticRequest, AcousticRunner
 from sunwai.recognition.acoustic_batches import BatchedAcousticRunner
 from sunwai.recognition.alphabet import Alphabet
-from sunwai.recognition.beam_search import BeamSearch
+from sunwai.recognition.decoder import Decoder
 from sunwai.recognition.first_pass import FirstPass, in_one_step
 from sunwai.settings.recognition import FirstPassSettings, SearchSettings
 from sunwai_onnx.export.first_pass import export_batched_graphs, export_graphs
@@ -51,7 +51,7 @@ def folder(tmp_path_factory):
 
 def first_pass(model):
     settings = FirstPassSettings(chunk_ms=480, look_ahead_ms=320)
-    return FirstPass(model, BeamSearch(ALPHABET, None, SearchSettings()), settings)
+    return FirstPass(model, Decoder(ALPHABET, None, SearchSettings()), settings, None)
 
 
 def stream(model, audio=AUDIO, size=4000, between=lambda: None):
@@ -61,10 +61,13 @@ def stream(model, audio=AUDIO, size=4000, between=lambda: None):
         streamed.poll()
         between()
     streamed.hear(audio)
-    streamed.finish(audio)
-    streamed.poll()
-    assert streamed.complete
-    return streamed.log_probs()
+    return finished(streamed, audio)
+
+
+def finished(streamed, audio):
+    job = TaskFuture(streamed.finish(audio))
+    assert job.done()
+    return job.result()
 
 
 @pytest.mark.parametrize(
@@ -124,22 +127,22 @@ def test_a_slow_model_is_never_waited_for_and_gives_the_same_frames(folder):
     streamed = first_pass(Slow())
     for end in (20_000, len(AUDIO)):
         streamed.hear(AUDIO[:end])
-        assert streamed.poll() == []
-    streamed.finish(AUDIO)
+        assert streamed.poll() is None
+    job = TaskFuture(streamed.finish(AUDIO))
     assert streamed.behind
     for request, answer in asked:
         answer.set_result(runner.run([request])[0])
         streamed.poll()
     assert [len(request.steps) for request, _ in asked] == [1, 5]
-    assert np.array_equal(streamed.log_probs(), stream(Inline(runner)))
+    assert job.done()
+    assert np.array_equal(job.result(), stream(Inline(runner)))
 
 
 def test_a_forced_cut_drops_the_frames_past_it(folder):
     streamed = first_pass(Inline(AcousticRunner(folder, 250, 1)))
     streamed.hear(AUDIO)
-    streamed.finish(AUDIO[: 80 + 320 * 60])
-    words = streamed.search(streamed.poll())
-    assert len(streamed.log_probs()) == 60
+    assert len(finished(streamed, AUDIO[: 80 + 320 * 60])) == 60
+    words = streamed.poll()
     assert words
     assert all(word.start < 320 * 60 for word in words)
 
@@ -207,8 +210,8 @@ def test_a_partial_shows_the_look_ahead_and_the_final_words_do_not_depend_on_it(
     model = Inline(AcousticRunner(folder, 250, 1))
     peeking, patient = first_pass(model), first_pass(model)
     peeking.hear(AUDIO[: 80 + 320 * 40])
-    assert peeking.search(peeking.poll())[-1].end > 320 * 24
+    assert peeking.poll()[-1].end > 320 * 24
     for streamed in (peeking, patient):
         streamed.hear(AUDIO)
         streamed.finish(AUDIO)
-    assert peeking.search(peeking.poll()) == patient.search(patient.poll())
+    assert peeking.poll() == patient.poll()

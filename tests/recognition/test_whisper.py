@@ -10,8 +10,8 @@ pytestmark = pytest.mark.models
 
 
 @pytest.fixture(scope="module")
-def runner(prepared_config):
-    return load_runner(prepared_config, "second_pass")
+def runner(two_pass_config):
+    return load_runner(two_pass_config, "second_pass")
 
 
 def test_features_match_the_original_front_end(runner):
@@ -26,7 +26,7 @@ def test_batch_mates_change_nothing(runner):
         "Can I pay today?",
         "I would like to speak to a manager now.",
     ]
-    requests = [WhisperRequest(synthesise(text, "agent"), "en") for text in texts]
+    requests = [WhisperRequest(synthesise(text, "agent"), "en", timed=True) for text in texts]
     together = runner.run(requests)
     assert together == [runner.run([request])[0] for request in requests]
     assert [hypotheses[0].text for hypotheses in together] == texts

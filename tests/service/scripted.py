@@ -104,12 +104,12 @@ class ScriptedToolkit:
     def __init__(self):
         self.rulebook = Rulebook(AlertSettings())
 
-    def open_call(self, setup, models, observe, sheds, has_spare):
+    def open_call(self, setup, models, observe, sheds, has_spare, is_watched):
         return ScriptedListener(setup.call_id, models["second_pass"]), ScriptedInterpreter(setup)
 
 
 class ScriptedListener:
-    behind = False
+    behind = busy = False
 
     def __init__(self, call_id, model):
         self._call_id = call_id
@@ -171,7 +171,7 @@ class ScriptedInterpreter:
             case Progress(sample):
                 return [Ack(call_id=call_id, sample=sample)]
             case Stretch():
-                return self._understand(heard.recognition)
+                return self._understand(heard.transcript)
             case Paused(sample, paused):
                 return [CallUpdated(call_id=call_id, seq=self._next(), start=sample, paused=paused)]
             case Changed(sample, change):

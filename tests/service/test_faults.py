@@ -145,17 +145,19 @@ async def test_a_full_disk_shows_everywhere_and_passes(start, monkeypatch):
     assert (await service.exchange(START, STOP))[1] == 1000
 
 
-async def test_overload_sheds_the_first_pass_and_refuses_new_calls(start, monkeypatch):
+async def test_overload_sheds_partials_and_refuses_new_calls(start, monkeypatch):
     monkeypatch.setattr(load, "PATIENCE_SECONDS", 0.2)
     service = await start()
     async with service.call(**SETUP) as socket:
         while not service.switchboard.load.shedding:
             service.switchboard.load.observe(2)
             await asyncio.sleep(0.01)
-        await send(socket, speak("Hello,").repeat(2).tobytes())
+        await send(socket, side_by_side(speak("my card is lost."), speak(1)).tobytes())
         assert (await service.exchange(START))[0][0]["code"] == "at_capacity"
         await send(socket, STOP)
-        assert [event["degraded"] for event in of_type(await rest(socket), "utterance")] == [True]
+        events = await rest(socket)
+    assert (texts(events), of_type(events, "partial")) == (["my card is lost."], [])
+    assert (await service.metrics())["sunwai_shed_stretches_total"] == 1
 
 
 async def test_draining_refuses_new_calls_and_lets_live_ones_finish(start):

@@ -107,7 +107,7 @@ async def test_the_demo_call_is_understood_stored_watched_and_measured(live, dem
     assert after["sunwai_live_calls"] == 0
     assert rise["sunwai_audio_seconds_total"] == pytest.approx(len(demo) / RATE)
     assert rise["sunwai_alerts_total", "complaint"] == 1
-    for stage in ("voice_activity", "acoustic", "search", "second_pass", "text"):
+    for stage in ("voice_activity", "acoustic", "search", "text"):
         assert rise["sunwai_stage_cpu_seconds_total", stage] > 0
 
 
@@ -141,7 +141,7 @@ async def test_every_protocol_gives_the_same_words_speakers_and_times(live):
 
 
 async def test_no_replica_loads_torch(live):
-    assert set(replicas()) == {"ingress", "acoustic", "second_pass", "speaker", "text"}
+    assert set(replicas()) == {"ingress", "acoustic", "speaker", "text"}
     for replica in replicas().values():
         assert not any("libtorch" in mapped.path for mapped in replica.memory_maps())
 

@@ -33,8 +33,17 @@ def test_the_graph_agrees_with_its_torch_module(config):
     session = open_session(prepare(config, "speaker") / GRAPH_FILE, threads=1)
     encoder = ge2e.load_encoder(ge2e.find_checkpoint("ge2e"))
     for audio in (CHIRP[None], CHIRP[None, :3000]):
-        expected = encoder(torch.from_numpy(audio)).detach().numpy()
-        np.testing.assert_allclose(session.run(None, {"audio": audio})[0], expected, atol=1e-4)
+        inputs = {"audio": audio, "lengths": np.array([audio.shape[1]])}
+        expected = encoder(*map(torch.from_numpy, inputs.values())).detach().numpy()
+        np.testing.assert_allclose(session.run(None, inputs)[0], expected, atol=1e-4)
+
+
+def test_a_padded_batch_changes_only_rounding(runner, config):
+    batched = SpeakerRunner(prepare(config, "speaker"), threads=1, batched=True)
+    windows = ((0, 9000), (4000, 16000), (100, 900), (0, 16000), (7, 5555))
+    requests = [SpeakerRequest(CHIRP, windows), SpeakerRequest(CHIRP[::-1] * 10, windows[:2])]
+    for ours, alone in zip(batched.run(requests), runner.run(requests), strict=True):
+        np.testing.assert_allclose(ours.embeddings, alone.embeddings, atol=1e-4)
 
 
 def test_batch_mates_change_nothing(runner):

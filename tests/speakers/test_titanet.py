@@ -75,5 +75,8 @@ def test_a_nemo_file_is_served_from_onnx_with_its_front_end(tmp_path):
         expected = model(input_signal=audio, input_signal_length=torch.tensor([samples]))[
             1
         ].detach()
-        (ours,) = session.run(None, {"audio": audio.numpy()})
-        np.testing.assert_allclose(ours, torch.nn.functional.normalize(expected), atol=2e-3)
+        expected = torch.nn.functional.normalize(expected)
+        for padding in (0, 4000):
+            batch = np.pad(audio.numpy().repeat(2, 0), ((0, 0), (0, padding)))
+            (ours,) = session.run(None, {"audio": batch, "lengths": np.array([samples, 2000])})
+            np.testing.assert_allclose(ours[:1], expected, atol=2e-3)

@@ -11,7 +11,7 @@ from transformers import BertConfig, BertModel
 from sunwai.errors import ModelError
 from sunwai.events import Word
 from sunwai.inference import Inline
-from sunwai.text.requests import ACTS, CutRequest
+from sunwai.text.requests import ACTS, CutRequest, PunctuateRequest
 from sunwai.text.runner import TextRunner
 from sunwai.text.understanding import Understanding
 from sunwai_onnx.export.text import compile_model
@@ -179,3 +179,22 @@ def test_another_encoder_is_refused(tmp_path):
     )
     with pytest.raises(ModelError, match="trained on another encoder"):
         compile_model(str(tmp_path), tmp_path)
+
+
+def test_a_padded_batch_of_all_kinds_changes_only_rounding(config, tmp_path):
+    compile_model(config.text.model, tmp_path, for_gpu=True)
+    alone, requests = TextRunner(tmp_path, 1), []
+
+    class Recorded(Inline):
+        def submit(self, request):
+            requests.append(request)
+            return super().submit(request)
+
+    call = Understanding(Recorded(alone))
+    for number, (speaker, text) in enumerate([*ROUTINE_CALL, ("customer", "it broke " * 90)]):
+        call.read(number, speaker, words(text))
+        requests += [kind(unwritten(text.split())) for kind in (CutRequest, PunctuateRequest)]
+    together = TextRunner(tmp_path, 1, batched=True).run(requests)
+    for ours, theirs in zip(together, alone.run(requests), strict=True):
+        for name, value in vars(theirs).items():
+            np.testing.assert_allclose(getattr(ours, name), value, atol=1e-3)

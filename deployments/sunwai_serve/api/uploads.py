@@ -77,6 +77,7 @@ async def upload_recording(visit: Visit, query: UploadQuery) -> Upload:
         if recording.seconds > (longest := switchboard.settings.max_call_seconds):
             raise Refusal(Cause.TOO_LONG, f"a call may last at most {longest:g} s")
         setup = call_setup(
+            partials=False,
             encoding="pcm_s16le",
             sample_rate=recording.sample_rate,
             channels=recording.roles(query.channels or None),

@@ -45,9 +45,8 @@ def list_voiceprints(visit: Visit) -> Enrolments:
 async def enroll(visit: Visit, agent_id: Identifier, query: SampleQuery) -> Enrolled:
     """Enrol an agent from the recording in the body"""
     switchboard, toolkit = visit.switchboard, visit.switchboard.toolkit
-    threshold = switchboard.config.endpoint.speech_threshold
     async with received(visit, query.name) as recording:
-        speech = await asyncio.to_thread(speech_of, recording, query.channel, threshold)
+        speech = await asyncio.to_thread(speech_of, recording, query.channel, switchboard.config)
         model = CallModel(switchboard.models["speaker"], lambda: True, lambda: None)
         try:
             made = await asyncio.to_thread(

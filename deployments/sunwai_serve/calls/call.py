@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 SLICE_SECONDS = 0.25
 MAX_WAITING_STRETCHES = 2
 MAX_WAITING_ITEMS = 32
+RECENT_EVENTS = 32  # these hold any sentence that a restored call is in the middle of
 LOST = End("disconnected")
 
 Result = TypeVar("Result")
@@ -90,7 +91,7 @@ class LiveCall:
             for stage, model in shared.models.items()
         }
         self._listener, self._interpreter = shared.toolkit.open_call(
-            setup, models, shared.metrics.add_cpu, self._sheds, self._has_spare
+            setup, models, shared.metrics.add_cpu, self._sheds, self._has_spare, self._is_watched
         )
 
     def carry_on(self, handover: Handover, after: int | None) -> None:
@@ -98,7 +99,8 @@ class LiveCall:
         if handover.hold and handover.bookmark:
             bookmark = Bookmark.from_dict(handover.bookmark["place"])
             self._handover, self.scribe.hold, self.began = handover, handover.hold, True
-            self._listener.carry_on(bookmark)
+            recent = map(typed, handover.events[-RECENT_EVENTS:])
+            self._listener.carry_on(bookmark, [e for e in recent if isinstance(e, Utterance)])
             age = time.time() - datetime.fromisoformat(handover.events[0]["started_at"]).timestamp()
             self._paused, self.pace = (
                 bookmark.paused,
@@ -175,7 +177,7 @@ class LiveCall:
         settings = self._settings
         limit = settings.paused_timeout_seconds if self._paused else settings.idle_timeout_seconds
         # A sender that waits for our `ack` is not idle.
-        if self.inbox or self._waiting_stretches or self._grace:
+        if self.inbox or self._listener.busy or self._waiting_stretches or self._grace:
             self.pace.receive(0)
         elif time.monotonic() - self.pace.active_at > limit:
             self.refuse(Refusal(Cause.IDLE_TIMEOUT, f"no audio or message came for {limit:g} s"))
@@ -211,6 +213,9 @@ class LiveCall:
 
     def _has_spare(self) -> bool:
         return self._shared.load.spare and not self.pace.hurried
+
+    def _is_watched(self) -> bool:
+        return self._shared.feed.audience.wants_partials(self.call_id, self._labels)
 
     async def _work(self) -> None:
         if self._handover and self._handover.bookmark:
@@ -288,7 +293,10 @@ class LiveCall:
         if ends and not self.pace.hurried:
             self._shared.metrics.utterance_delay.observe(self.pace.since(ends[-1]))
         self._send_unstored(self._listener.settle(item))
-        self._waiting_stretches -= isinstance(item, Stretch)
+        if isinstance(item, Stretch):
+            self._waiting_stretches -= 1
+            self._shared.metrics.speech.inc(item.voiced_seconds)
+            self._shared.metrics.wordless_speech.inc(item.wordless_seconds)
         self._wake.set()
         if self.outbox.full:
             self.refuse(Refusal(Cause.SLOW_READER, "too many of the call's events are unread"))
@@ -313,8 +321,9 @@ class LiveCall:
             if not isinstance(event, Partial):
                 self.outbox.put(event.to_dict())
             elif not self.ended:
-                self.outbox.put(partial := event.to_dict())
-                self._shared.feed.publish(partial, self._labels)
+                self._shared.feed.publish(partial := event.to_dict(), self._labels)
+                if self._setup.partials:
+                    self.outbox.put(partial)
 
     def _broadcast(self, records: Iterable[Record]) -> None:
         for record in records:

@@ -28,7 +28,7 @@ class Load:
 
     @property
     def shedding(self) -> bool:
-        """Whether new stretches should do without the first pass."""
+        """Whether new stretches should do without partials."""
         return time.monotonic() - self._overloaded_at < SHED_SECONDS
 
     @property
@@ -48,7 +48,7 @@ class Load:
             self._requests -= 1
 
     def observe(self, wait_seconds: float) -> None:
-        """How long a live call's first-pass request took."""
+        """How long a live call's acoustic request took, beyond its own work."""
         now = time.monotonic()
         if wait_seconds <= MAX_WAIT_SECONDS:
             self._late_since = None

@@ -50,7 +50,7 @@ class SharedModel:
                     raise ModelError(message) from None
         self._metrics.stage_delay.labels(self._stage).observe(waited := time.monotonic() - began)
         if self._stage == "acoustic" and not bulk:
-            self._load.observe(waited)
+            self._load.observe(waited - answer.cpu_seconds)
         self._metrics.batch_size.labels(self._stage).observe(answer.batch_size)
         self._metrics.add_cpu(self._stage, answer.cpu_seconds)
         if answer.failure is not None:

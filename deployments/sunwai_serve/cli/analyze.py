@@ -68,6 +68,7 @@ def _analyze(
         hot_words=setup.hot_words,
         other_side=arguments.other_side,
         raw=raw_format(arguments),
+        partials=False,
     )
 
 

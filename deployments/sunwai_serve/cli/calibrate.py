@@ -16,10 +16,9 @@ def run(arguments: Namespace) -> int:
     uncalibrated = config.speaker.model_copy(update={"calibration": None})
     config = config.model_copy(update={"speaker": uncalibrated})
     recordings = [Recording(path) for path in arguments.files]
-    ensure_compiled(config, ["speaker"])
+    ensure_compiled(config, ["voice_activity", "speaker"])
     with working(f"Calibrating on {len(recordings)} voices"):
-        threshold = config.endpoint.speech_threshold
-        voices = (speech_of(each, arguments.channel, threshold) for each in recordings)
+        voices = (speech_of(each, arguments.channel, config) for each in recordings)
         model = Inline(load_runner(config, "speaker"))
         calibrate(voices, model, load_calibration(config).model).save(arguments.output)
     print(f"Wrote {arguments.output}. To use it, set speaker.calibration to that file.", flush=True)

@@ -4,14 +4,13 @@ It takes the job as its argument and the configuration on standard input, draws 
 standard error, and writes the cause of a failure to standard output.
 """
 
-import os
 import signal
 import sys
 import warnings
 from contextlib import redirect_stdout
 from typing import cast
 
-from huggingface_hub.utils.tqdm import disable_progress_bars
+from transformers.utils.logging import disable_progress_bar
 
 from sunwai.artifacts import Job, sources
 from sunwai.config import Config
@@ -27,7 +26,6 @@ def main() -> None:
     # An exception, unlike the signal's own action, removes the half-made folder.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     warnings.simplefilter("ignore")
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     config, job = Config.model_validate_json(sys.stdin.read()), cast(Job, sys.argv[1])
     try:
         with redirect_stdout(sys.stderr):
@@ -42,11 +40,15 @@ def _fetch_and_compile(config: Config, job: Job) -> None:
     # Fetched first, so that the download's bar and ours are not drawn over each other.
     if job in CHECKPOINT_JOBS and sys.stderr.isatty():
         try:
+            if job == "first_pass":
+                from sunwai_onnx.export.first_pass import check_kind  # late, as it imports torch
+
+                check_kind(source)
             fetch(source)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
             raise ModelError(f"cannot fetch the {job} model {source}: {cause}") from error
-    disable_progress_bars()  # transformers follows this for its "Loading weights"
+    disable_progress_bar()
     with working(f"Compiling the {job.replace('_', ' ').removesuffix(' model')} model {source}"):
         prepare(config, job)
 

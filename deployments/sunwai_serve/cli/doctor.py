@@ -21,7 +21,7 @@ from sunwai_serve.ports import listen
 from sunwai_serve.records.store import Store
 
 GIB = 2**30
-LEAST_MEMORY, LEAST_DISK = 3 * GIB, GIB
+LEAST_MEMORY, LEAST_DISK = 4 * GIB, GIB
 
 
 def run(arguments: Namespace) -> int:

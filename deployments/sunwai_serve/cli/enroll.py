@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> int:
             f"{recording.path}: has two channels; give the agent's as --channel 0 (left) or 1"
         )
     with opened_store(arguments) as (config, store):
-        ensure_compiled(config, ["speaker"])
+        ensure_compiled(config, ["voice_activity", "speaker"])
         with pipeline_with_voiceprints(config, wanted=True) as pipeline:
             warning = pipeline.enroll(agent_id, recording.path, channel=arguments.channel)
         store.write(audit.record, COMMAND_LINE, "enroll", [agent_id])

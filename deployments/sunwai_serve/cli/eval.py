@@ -131,6 +131,7 @@ def _heard(pipeline: Pipeline, recorded: _Recorded) -> HeardCall:
         language=setup.language,
         agent_id=setup.agent_id,
         hot_words=setup.hot_words,
+        partials=False,
     )
     results = list(filter(_is_result, events))
     return HeardCall(recorded.reference, results, separate_channels="mixed" not in setup.channels)

@@ -1,5 +1,6 @@
 """Compiling whatever models a command lacks."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Collection
@@ -11,6 +12,7 @@ from sunwai.errors import ModelError
 from sunwai_onnx.prepare import missing_jobs
 
 CLEAN_UP_SECONDS = 3
+QUIET = {"TRANSFORMERS_VERBOSITY": "error", "TORCH_CPP_LOG_LEVEL": "ERROR"}
 
 
 def ensure_compiled(config: Config, jobs: Collection[Job] | None = None) -> None:
@@ -27,6 +29,7 @@ def _compile_in_child(config: Config, job: Job) -> None:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         encoding="utf-8",
+        env=QUIET | os.environ,
         start_new_session=True,  # Ctrl-C reaches only this process, which stops the child
     ) as child:
         try:

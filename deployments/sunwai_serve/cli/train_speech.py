@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
     with working("Reading the calls"):
         recordings = _recordings(arguments.files)
         clips = [clip for path in recordings for clip in read_clips(path, arguments.channels)]
-    minutes = sum(len(clip.samples) / clip.sample_rate for clip in clips) / 60
+    minutes = sum(clip.seconds for clip in clips) / 60
     say(f"Training {settings.model} on {len(clips)} rows, {minutes:.1f} minutes, with {device}")
     recipe = Recipe(arguments.epochs, arguments.learning_rate)
     with Progress(console=Console(stderr=True), transient=True) as progress:

@@ -80,6 +80,7 @@ class AsteriskProtocol(Adapter):
             message = f"format: must be one of {', '.join(FORMATS)}, not {reprlib.repr(name)}"
             raise Refusal(Cause.NOT_SUPPORTED, message)
         return call_setup(
+            partials=False,
             encoding=FORMATS[name][0],
             sample_rate=FORMATS[name][1],
             channels=[given.pop("side", "mixed")],

@@ -114,6 +114,7 @@ class AudioFork(Adapter):
             )
         rest = {key: value for key, value in stated.items() if key not in OPTIONS}
         return call_setup(
+            partials=False,
             encoding="pcm_s16le",
             sample_rate=int(rate[1]) * (1000 if rate[2] else 1),
             channels=channels,

@@ -63,7 +63,11 @@ class AudioSocketProtocol(Adapter):
                 self._rate = AUDIO_RATES[kind]
                 call_id, side = _call_and_side(self._identifier)
                 yield call_setup(
-                    encoding="pcm_s16le", sample_rate=self._rate, channels=[side], call_id=call_id
+                    partials=False,
+                    encoding="pcm_s16le",
+                    sample_rate=self._rate,
+                    channels=[side],
+                    call_id=call_id,
                 )
             if AUDIO_RATES[kind] != self._rate:
                 raise Refusal(Cause.NOT_SUPPORTED, "the sample rate changed during the call")

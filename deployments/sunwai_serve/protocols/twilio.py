@@ -127,6 +127,7 @@ class TwilioProtocol(Adapter):
         roles: list[Channel] = ["customer" if track == customer else "agent" for track in tracks]
         names = start.model_dump(include={"call_sid", "stream_sid", "account_sid"})
         setup = call_setup(
+            partials=False,
             encoding=ENCODINGS[start.media_format.encoding],
             sample_rate=start.media_format.sample_rate,
             channels=roles,

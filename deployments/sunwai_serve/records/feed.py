@@ -5,12 +5,14 @@ So catching up and following live are one path, and a slow watcher costs no memo
 """
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from sunwai.events import CallEnded, CallUpdated, Partial
 from sunwai_serve.errors import Cause, Refusal
+from sunwai_serve.records.audience import REPEAT_SECONDS, Audience
 from sunwai_serve.records.filters import EventFilter, Labels
 from sunwai_serve.records.relay import Relay
 from sunwai_serve.records.replay import events_after
@@ -80,7 +82,10 @@ class Feed:
         # Their own, so that no call waits behind a watcher's read.
         self._threads = ThreadPoolExecutor(READING_THREADS, thread_name_prefix="feed")
         self._latest = 0
-        self.relay = Relay(store.relay_address, self._notify) if store.relay_address else None
+        self.audience = Audience()
+        self._repeated_at = 0.0
+        address = store.relay_address
+        self.relay = Relay(address, self._notify, self.audience.hear_of) if address else None
 
     def __len__(self) -> int:
         return len(self._watchers)
@@ -96,6 +101,11 @@ class Feed:
 
     async def poll(self) -> None:
         """Notice what another service has stored, if no relay has said so."""
+        if self.relay and time.monotonic() - self._repeated_at > REPEAT_SECONDS:
+            self._repeated_at = time.monotonic()
+            self.audience.forget_lapsed()
+            for interest in self.audience.own:
+                self.relay.ask_for(interest)
         if self._watchers:
             earlier, self._latest = self._latest, await asyncio.to_thread(self._store.latest, None)
             for watcher in self._watchers if self._latest != earlier else ():
@@ -111,10 +121,13 @@ class Feed:
             raise Refusal(Cause.AT_CAPACITY, f"the limit of {len(self)} watchers is reached")
         watcher = Watcher(self._store, wanted, self._threads)
         self._watchers.add(watcher)
+        if (interest := self.audience.add(watcher, wanted)) and self.relay:
+            self.relay.ask_for(interest)
         try:
             yield watcher
         finally:
             self._watchers.remove(watcher)
+            self.audience.remove(watcher)
 
     def close(self) -> None:
         for watcher in self._watchers:

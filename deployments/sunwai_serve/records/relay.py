@@ -1,4 +1,4 @@
-"""Carries partials, and word of new events, between the ingresses that share a PostgreSQL."""
+"""Carries partials, who wants them, and word of new events, among ingresses on one PostgreSQL."""
 
 import asyncio
 import json
@@ -9,12 +9,13 @@ from typing import NoReturn
 
 import psycopg
 
+from sunwai_serve.records.audience import Interest
 from sunwai_serve.records.filters import Labels
 from sunwai_serve.records.views import Record
 
 logger = logging.getLogger(__name__)
 
-CHANNEL = "sunwai"
+EVENTS, INTERESTS = "sunwai", "sunwai_interests"  # channels
 MAX_NOTICE_BYTES = 7900
 MAX_WAITING = 2000
 RETRY_SECONDS = 1
@@ -23,17 +24,28 @@ RETRY_SECONDS = 1
 class Relay:
     """It may lose a notice: a partial is soon replaced, and the feed also polls the store."""
 
-    def __init__(self, address: str, hear: Callable[[Record, Labels | None], None]) -> None:
-        self._address, self._hear = address, hear
+    def __init__(
+        self,
+        address: str,
+        hear: Callable[[Record, Labels | None], None],
+        hear_interest: Callable[[Interest], None],
+    ) -> None:
+        self._address, self._hear, self._hear_interest = address, hear, hear_interest
         self._name = uuid.uuid4().hex
-        self._waiting: asyncio.Queue[str] = asyncio.Queue(MAX_WAITING)
+        self._waiting: asyncio.Queue[tuple[str, str]] = asyncio.Queue(MAX_WAITING)
 
     def tell(self, event: Record, labels: Labels | None) -> None:
         if "seq" in event:
             event, labels = {"type": event["type"], "call_id": event["call_id"]}, None
-        notice = json.dumps([self._name, event, labels], ensure_ascii=False)
+        self._post(EVENTS, event, labels)
+
+    def ask_for(self, interest: Interest) -> None:
+        self._post(INTERESTS, *interest)
+
+    def _post(self, channel: str, *parts: object) -> None:
+        notice = json.dumps([self._name, *parts], ensure_ascii=False)
         if len(notice.encode()) <= MAX_NOTICE_BYTES and not self._waiting.full():
-            self._waiting.put_nowait(notice)
+            self._waiting.put_nowait((channel, notice))
 
     async def run(self) -> NoReturn:
         while True:
@@ -51,12 +63,17 @@ class Relay:
             while True:
                 notices = [await self._waiting.get()]
                 notices += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
-                await db.execute("SELECT pg_notify(%s, unnest(%s::text[]))", (CHANNEL, notices))
+                await db.execute(
+                    "SELECT pg_notify(unnest(%s::text[]), unnest(%s::text[]))",
+                    [list(column) for column in zip(*notices, strict=True)],
+                )
 
     async def _listen(self) -> None:
         async with await psycopg.AsyncConnection.connect(self._address, autocommit=True) as db:
-            await db.execute(f"LISTEN {CHANNEL}")
+            await db.execute(f"LISTEN {EVENTS}; LISTEN {INTERESTS}")
             async for notice in db.notifies():
-                sender, event, labels = json.loads(notice.payload)
-                if sender != self._name:
-                    self._hear(event, labels)
+                sender, subject, labels = json.loads(notice.payload)
+                if sender != self._name and notice.channel == INTERESTS:
+                    self._hear_interest((subject, tuple((key, value) for key, value in labels)))
+                elif sender != self._name:
+                    self._hear(subject, labels)

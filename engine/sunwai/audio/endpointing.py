@@ -1,6 +1,7 @@
 """Cutting one channel into stretches of speech, from its voice activity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,15 +20,29 @@ SHORTEST_PAUSE = 3
 LIKELY_END = 7  # of a pause; shorter ones mostly lie within a sentence
 CUT_SEARCH = 94  # how far back a stretch with no pause is searched for its quietest moment
 HYSTERESIS = 0.5  # speech goes on until its probability falls to this share of the threshold
+# Beyond the longest stretch, a piece may need a pause and the context before its cut.
+PIECE_MARGIN_SECONDS, SLIDE = 6, 32
+
+# `pausing` comes once in each pause: if the pause lasts, the stretch will be just that audio.
+State = Literal["speaking", "silent", "pausing", "cut", "ended"]
 
 
 @dataclass(frozen=True)
 class Speech:
-    """A finished stretch. `start` counts samples; `voiced` has one entry per window."""
+    """A stretch, whole or so far. `start` counts samples; `voiced` has one entry per window."""
 
     start: int
     audio: Floats
     voiced: NDArray[np.bool_]
+    state: State = "ended"
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.audio)
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in ("cut", "ended")
 
     @property
     def voiced_end(self) -> int:
@@ -35,12 +50,18 @@ class Speech:
 
 
 class Endpointer:
-    """Holds at most the longest stretch. Every decision uses only the windows fed so far."""
+    """Holds at most the longest stretch. Every decision uses only the windows fed so far.
 
-    def __init__(self, settings: EndpointSettings, origin: int = 0) -> None:
+    If a recogniser takes long speech `in_pieces`, only a pause ends it, and old audio is dropped.
+    """
+
+    def __init__(
+        self, settings: EndpointSettings, origin: int = 0, in_pieces: bool = False
+    ) -> None:
         self._threshold = settings.speech_threshold
         self._silence = _windows(settings.silence_seconds)
-        self._longest = _windows(settings.max_stretch_seconds)
+        self._in_pieces = in_pieces
+        self._longest = _windows(settings.max_stretch_seconds + PIECE_MARGIN_SECONDS * in_pieces)
         self._audio = np.empty((self._longest, WINDOW_SAMPLES), np.float32)
         self._voicing = np.empty(self._longest)  # the probability of a voiced window, else 0
         self._length = 0
@@ -52,16 +73,6 @@ class Endpointer:
     def position(self) -> int:
         """The sample after the last window fed."""
         return self.start + self._length * WINDOW_SAMPLES
-
-    @property
-    def in_speech(self) -> bool:
-        """Just after a stretch, this says that it was cut for its length and not at a pause."""
-        return self._voiced_end > 0
-
-    @property
-    def may_end(self) -> bool:
-        """True once in each pause: if it lasts, the stretch will be just `open_audio`."""
-        return self.in_speech and self._length - self._voiced_end == LIKELY_END
 
     def feed(self, window: Floats, probability: float) -> Speech | None:
         speaking = self._voiced_end > 0 and self._voiced_end == self._length
@@ -75,6 +86,8 @@ class Endpointer:
             self._drop(max(0, self._length - LEAD_IN))
         elif self._length - self._voiced_end >= self._pause_needed():
             return self.finish()
+        elif self._length == self._longest and self._in_pieces:
+            self._drop(SLIDE)
         elif self._length == self._longest:
             return self._cut(self._quietest_moment()) if voiced else self.finish()
         return None
@@ -87,18 +100,21 @@ class Endpointer:
             return None
         return self._cut(self._sure_length())
 
-    def open_audio(self) -> Floats | None:
-        """The open stretch so far, less its trailing silence. Valid until the next `feed`."""
+    def open_speech(self) -> Speech | None:
+        """The open stretch so far, less its trailing silence."""
         if self._total_voicing < MIN_VOICING:
             return None
-        return self._audio[: self._sure_length()].reshape(-1)
+        length, pause = self._sure_length(), self._length - self._voiced_end
+        state: State = "pausing" if pause == LIKELY_END else "silent" if pause else "speaking"
+        audio = self._audio[:length].reshape(-1)
+        return Speech(self.start, audio, self._voicing[:length] > 0, state)
 
     def _sure_length(self) -> int:
         return min(self._length, self._voiced_end + LEAD_OUT)
 
     def _pause_needed(self) -> int:
         """Past half the longest stretch, ever shorter pauses end it."""
-        room = min(1.0, 2 * (1 - self._length / self._longest))
+        room = 1.0 if self._in_pieces else min(1.0, 2 * (1 - self._length / self._longest))
         return max(SHORTEST_PAUSE, round(self._silence * room))
 
     def _quietest_moment(self) -> int:
@@ -109,10 +125,12 @@ class Endpointer:
     def _cut(self, length: int) -> Speech:
         speech = Speech(self.start, self._audio[:length].flatten(), self._voicing[:length] > 0)
         self._drop(length)
-        return speech
+        return replace(speech, state="cut") if self._voiced_end else speech
 
     def _drop(self, length: int) -> None:
         kept = self._length - length
+        if self._voiced_end:  # `open_speech` has given out views of it
+            self._audio = self._audio.copy()
         self._audio[:kept] = self._audio[length : self._length]
         self._voicing[:kept] = self._voicing[length : self._length]
         self._length = kept

@@ -1,7 +1,7 @@
-"""The labels of a CTC model."""
+"""The labels of a CTC model, and the length of its frames."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 FRAME_MS = 20  # for every encoder of the WavLM family
@@ -10,10 +10,14 @@ FRAME_SAMPLES = 320
 
 @dataclass(frozen=True)
 class Alphabet:
-    """`labels` are lower case. The word gap is " "; the blank and other specials are ""."""
+    """`labels` are letters or subword pieces, in lower case.
+
+    The word gap is " ", alone or at the start of a piece. The blank and other specials are "".
+    """
 
     labels: tuple[str, ...]
     blank: int
+    frame_samples: int = FRAME_SAMPLES
 
     @property
     def language(self) -> str:
@@ -23,9 +27,7 @@ class Alphabet:
     @classmethod
     def load(cls, folder: Path) -> "Alphabet":
         stored = json.loads((folder / "alphabet.json").read_bytes())
-        return cls(tuple(stored["labels"]), stored["blank"])
+        return cls(**stored | {"labels": tuple(stored["labels"])})
 
     def save(self, folder: Path) -> None:
-        (folder / "alphabet.json").write_text(
-            json.dumps({"labels": self.labels, "blank": self.blank})
-        )
+        (folder / "alphabet.json").write_text(json.dumps(asdict(self)))

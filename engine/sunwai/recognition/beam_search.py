@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from sunwai.clock import Floats
-from sunwai.recognition.alphabet import FRAME_SAMPLES, Alphabet
+from sunwai.recognition.alphabet import Alphabet
 from sunwai.recognition.language_model import LanguageModel
 from sunwai.recognition.prefixes import GAP, Prefix, PrefixScorer
 from sunwai.recognition.words import TimedWord
@@ -50,9 +49,11 @@ class BeamSearch:
         hot_words: Sequence[str] = (),
     ) -> None:
         self._labels = alphabet.labels
+        self._frame_samples = alphabet.frame_samples
         self._width = settings.beam_width
-        self._penalties = np.zeros(len(alphabet.labels), np.float32)
-        self._penalties[alphabet.blank] = settings.blank_penalty
+        # Checkpoints differ in which special label they use as the blank.
+        blanks = np.array([label == BLANK for label in alphabet.labels], np.float32)
+        self._penalties = blanks * settings.blank_penalty
         self._scorer = PrefixScorer(language_model, settings, hot_words)
         self._beams: list[Beam] = [(1.0, 1.0, self._scorer.root(), None)]
         self._frame = 0
@@ -74,7 +75,7 @@ class BeamSearch:
         state = self._beams, self._frame, self._after_blank
         if ahead is not None:
             self.feed(ahead)
-        words = _words(self._beams[0][3])
+        words = _words(self._beams[0][3], self._frame_samples)
         self._beams, self._frame, self._after_blank = state
         return words
 
@@ -88,7 +89,7 @@ class BeamSearch:
             earlier, trace = endings.get(prefix, (0.0, trace))
             endings[prefix] = (earlier + total, trace)
         best = max(endings, key=lambda end: math.log(endings[end][0]) + self._scorer.score_end(end))
-        return _words(endings[best][1])
+        return _words(endings[best][1], self._frame_samples)
 
     def _likely_labels(self, log_probs: Floats) -> list[dict[str, float]]:
         """For each frame, the probabilities of the labels worth trying, likeliest first."""
@@ -167,21 +168,26 @@ class BeamSearch:
         return list(kept.values())
 
 
-def _words(trace: Trace) -> list[TimedWord]:
+def _words(trace: Trace, frame_samples: int) -> list[TimedWord]:
     emissions = []
     while trace:
         trace, frame, label, probability = trace
         emissions.append(_Emission(frame, label, probability))
-    runs = groupby(reversed(emissions), key=lambda emission: emission.label == GAP)
-    return [_word(list(run)) for is_gap, run in runs if not is_gap]
+    runs: list[list[_Emission]] = [[]]
+    for emission in reversed(emissions):
+        if emission.label.startswith(GAP):
+            runs.append([])
+        if emission.label != GAP:
+            runs[-1].append(emission)
+    return [_word(run, frame_samples) for run in runs if run]
 
 
-def _word(emissions: list[_Emission]) -> TimedWord:
+def _word(emissions: list[_Emission], frame_samples: int) -> TimedWord:
     """Confidence is the geometric mean of the acoustic probabilities of the word's letters."""
     log_mean = sum(math.log(emission.probability) for emission in emissions) / len(emissions)
     return TimedWord(
-        text="".join(emission.label for emission in emissions),
-        start=emissions[0].frame * FRAME_SAMPLES,
-        end=(emissions[-1].frame + 1) * FRAME_SAMPLES,
+        text="".join(emission.label for emission in emissions).lstrip(GAP),
+        start=emissions[0].frame * frame_samples,
+        end=(emissions[-1].frame + 1) * frame_samples,
         confidence=min(math.exp(log_mean), 1.0),
     )

@@ -1,4 +1,4 @@
-"""The first pass over one stretch: chunks go to the encoder, and its frames to the search."""
+"""An encoder of the WavLM family as a stretch uses it: chunks in, frames to the search."""
 
 import uuid
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from sunwai.clock import Floats
 from sunwai.errors import ModelError
-from sunwai.inference import Model, Pending
+from sunwai.inference import Model, ModelTask, Pending, wait
 from sunwai.recognition.acoustic import OVERHANG_SAMPLES, AcousticRequest, AcousticResult, Step
 from sunwai.recognition.alphabet import FRAME_MS, FRAME_SAMPLES
-from sunwai.recognition.beam_search import BeamSearch
+from sunwai.recognition.decoder import Decoder
 from sunwai.recognition.words import TimedWord
 from sunwai.settings.recognition import FirstPassSettings
 
@@ -27,14 +27,19 @@ def in_one_step(audio: Floats) -> AcousticRequest:
 
 
 class FirstPass:
-    """Never waits. The steps follow from the audio alone; pace only changes how they are sent."""
+    """An `EncoderStream`. The steps follow from the audio alone; pace changes how they are sent."""
 
-    def __init__(self, model: AcousticModel, search: BeamSearch, settings: FirstPassSettings):
-        self._model = model
-        self._search = search
+    must_hear = True
+
+    def __init__(
+        self, model: AcousticModel, decoder: Decoder, settings: FirstPassSettings, name: str | None
+    ) -> None:
+        self._model, self._decoder = model, decoder
+        self._search = decoder.new_search()
+        self._searched, self._voice_heard = 0, False  # steps; whether they held a letter
         self._chunk = settings.chunk_ms // FRAME_MS
         self._look_ahead = settings.look_ahead_ms // FRAME_MS
-        self._stream = uuid.uuid4().hex
+        self._stream = name or uuid.uuid4().hex
         self._steps: list[Step] = []
         self._log_probs: list[Floats] = []
         self._ahead: Floats | None = None
@@ -42,31 +47,58 @@ class FirstPass:
         self._length: int | None = None  # the stretch's frames, once it has ended
         self._pending: Pending[AcousticResult] | None = None
         self._pending_steps = range(0)
-        self.failure: ModelError | None = None
+        self._failure: ModelError | None = None
 
     @property
     def behind(self) -> bool:
-        return self.failure is None and len(self._steps) > self._pending_steps.stop
-
-    @property
-    def complete(self) -> bool:
-        answered = len(self._log_probs) == len(self._steps)
-        return self._length is not None and (answered or self.failure is not None)
+        return self._failure is None and len(self._steps) > self._pending_steps.stop
 
     def hear(self, audio: Floats) -> None:
-        """`audio` is the whole stretch so far."""
         while (needed := self._decided + self._chunk + self._look_ahead) <= whole_frames(audio):
             self._add_step(audio, needed, self._chunk)
 
-    def finish(self, audio: Floats) -> None:
-        """`audio` is the whole stretch. After a forced cut it is shorter than what was heard."""
+    def skip_to(self, length: int) -> None:
+        """Each step needs the one before."""
+
+    def poll(self) -> list[TimedWord] | None:
+        self._exchange()
+        if not (frames := self._log_probs[self._searched :]):
+            return None
+        self._searched = len(self._log_probs)
+        with self._decoder.timed():
+            for log_probs in frames:
+                self._search.feed(log_probs)
+            words = self._search.finish() if self._is_complete() else self._search.best(self._ahead)
+        self._voice_heard = self._voice_heard or any(map(self._decoder.has_letters, frames))
+        # The words past a forced cut belong to the next stretch, which hears them again.
+        limit = (self._heard if self._length is None else self._length) * FRAME_SAMPLES
+        return [word for word in words if word.start < limit and self._voice_heard]
+
+    def read(self, audio: Floats) -> ModelTask[Floats]:
+        return _only_step(self._model.submit(in_one_step(audio)))
+
+    def finish(self, audio: Floats) -> ModelTask[Floats]:
+        """After a forced cut, `audio` is shorter than what was heard."""
         self._length = whole_frames(audio)
         # Even with no frame left to decide, a last step frees the cache and ends the search.
         self._add_step(audio, self._length, max(0, self._length - self._decided))
+        return self._all_steps()
 
-    def poll(self) -> list[Floats]:
-        """Take the encoder's answers and send it what is waiting. Gives the new frames."""
-        answered = len(self._log_probs)
+    def _all_steps(self) -> ModelTask[Floats]:
+        self._exchange()
+        while not self._is_complete():
+            yield
+            self._exchange()
+        if self._failure:
+            raise self._failure
+        return np.concatenate(self._log_probs)[: self._length]
+
+    def _is_complete(self) -> bool:
+        answered = len(self._log_probs) == len(self._steps)
+        return self._length is not None and (answered or self._failure is not None)
+
+    def _exchange(self) -> None:
+        """Take the encoder's answers, and send it what is waiting."""
         try:
             while self._pending is None or self._pending.done():
                 if self._pending is not None:
@@ -76,21 +108,7 @@ class FirstPass:
                 else:
                     break
         except ModelError as error:
-            self.failure = error
-        return self._log_probs[answered:]
-
-    def search(self, frames: list[Floats]) -> list[TimedWord]:
-        """Carry the search over the frames from `poll`, and give the best words so far."""
-        for log_probs in frames:
-            self._search.feed(log_probs)
-        words = self._search.finish() if self.complete else self._search.best(self._ahead)
-        if self._length is None:
-            return words
-        # The words past a forced cut belong to the next stretch, which hears them again.
-        return [word for word in words if word.start < self._length * FRAME_SAMPLES]
-
-    def log_probs(self) -> Floats:
-        return np.concatenate(self._log_probs)[: self._length]
+            self._failure = error
 
     def _add_step(self, audio: Floats, heard: int, decided: int) -> None:
         samples = audio[self._heard * FRAME_SAMPLES : heard * FRAME_SAMPLES + OVERHANG_SAMPLES]
@@ -119,16 +137,5 @@ class FirstPass:
             self._ahead = log_probs[-1][steps[-1].frames : -BLIND_FRAMES]
 
 
-class NoFirstPass:
-    """For a language that the model does not hear, or a stretch that is shed."""
-
-    behind, complete, failure = False, True, None
-
-    def hear(self, audio: Floats) -> None:
-        pass
-
-    def finish(self, audio: Floats) -> None:
-        pass
-
-    def poll(self) -> list[Floats]:
-        return []
+def _only_step(pending: Pending[AcousticResult]) -> ModelTask[Floats]:
+    return np.concatenate((yield from wait(pending)) or [])

@@ -7,7 +7,7 @@ first pass says how many and when.
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
@@ -53,15 +53,12 @@ class _Checked:
     doubtful: bool
 
 
-def choose_words(
-    hypotheses: Sequence[Hypothesis],
-    evidence: Evidence,
-    retry: Callable[[], Sequence[Hypothesis]],
-) -> list[TimedWord]:
-    """The stretch's final words. `retry` decodes again, slowly, in Whisper's full window."""
+def needs_retry(hypotheses: Sequence[Hypothesis], evidence: Evidence) -> bool:
+    return bool(evidence.letters) and _best(hypotheses, evidence).doubtful
+
+
+def choose_words(hypotheses: Sequence[Hypothesis], evidence: Evidence) -> list[TimedWord]:
     checked = _best(hypotheses, evidence)
-    if checked.doubtful and evidence.letters:
-        checked = max(checked, _best(retry(), evidence), key=_rank)
     letters = evidence.letters
     if not checked.words and len(letters) > MAX_MISSED_LETTERS:  # too much to be a noise
         return [as_word(letters[span.start : span.stop]) for span in word_spans(letters)]

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from sunwai.clock import Floats
-from sunwai.recognition.alphabet import FRAME_SAMPLES, Alphabet
+from sunwai.recognition.alphabet import Alphabet
 from sunwai.recognition.words import TimedWord
 
 # Costs of an edit, per letter. Leaving out a whole word is cheap, so that an invented word
@@ -41,11 +41,10 @@ def hear_letters(log_probs: Floats, alphabet: Alphabet) -> list[Letter]:
     for label, run in groupby(log_probs.argmax(axis=1).tolist()):
         end = start + len(list(run))
         probability = float(np.exp(log_probs[start:end, label].max()))
+        span = start * alphabet.frame_samples, end * alphabet.frame_samples
         for char in alphabet.labels[label]:
             if char != " " or (letters and letters[-1].char != " "):
-                letters.append(
-                    Letter(char, start * FRAME_SAMPLES, end * FRAME_SAMPLES, probability)
-                )
+                letters.append(Letter(char, *span, probability))
         start = end
     return letters[:-1] if letters and letters[-1].char == " " else letters
 

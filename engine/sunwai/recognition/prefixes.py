@@ -50,7 +50,20 @@ class PrefixScorer:
         return Prefix(self._model.start() if self._model else None, "", GAP, WORD_START, 0.0, 0.0)
 
     def extend(self, prefix: Prefix, label: str) -> Prefix:
-        """Make the child for a letter, or for the gap that finishes `prefix.word`."""
+        """Make the child for some letters, for the gap that ends `prefix.word`, or for both."""
+        if len(label) > 1 and label[0] == GAP:
+            ended = (
+                (prefix.children.get(GAP) or self.extend(prefix, GAP)) if prefix.word else prefix
+            )
+            child = self._grown(ended, label[1:])
+            child.last = label
+            child.factor *= ended.factor if prefix.word else 1.0
+        else:
+            child = self._grown(prefix, label)
+        prefix.children[label] = child
+        return child
+
+    def _grown(self, prefix: Prefix, label: str) -> Prefix:
         context, match = prefix.context, prefix.match
         word = "" if label == GAP else prefix.word + label
         look_ahead = gain = 0.0
@@ -66,8 +79,7 @@ class PrefixScorer:
         if self._hot_words.words and (match or not word):
             match, credit = self._hot_words.advance(match, label)
             gain += self._settings.hot_word_bonus * credit
-        child = prefix.children[label] = Prefix(context, word, label, match, look_ahead, gain)
-        return child
+        return Prefix(context, word, label, match, look_ahead, gain)
 
     def score_end(self, prefix: Prefix) -> float:
         """The log factor for the speech ending after the finished words of `prefix`."""

@@ -13,15 +13,16 @@ _ALLOWED = {
 
 
 def foreign_tokens(tokenizer: Tokenizer, language: str) -> list[int]:
+    """In order, since CTranslate2 on a GPU inserts them one by one into a sorted list."""
     if language not in _ALLOWED:
         return []
     bytes_of = _byte_alphabet()
-    return [
+    return sorted(
         number
         for token, number in tokenizer.get_vocab(with_added_tokens=False).items()
         if not token.startswith("<|")
         and not _ALLOWED[language].fullmatch(bytes(bytes_of[sign] for sign in token))
-    ]
+    )
 
 
 def _byte_alphabet() -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -27,16 +27,13 @@ SUBTITLES = re.compile(
 LOOP = re.compile(r"(.{2,40}?)\1{4,}", re.DOTALL)
 
 
-def choose_words(
-    hypotheses: Sequence[Hypothesis],
-    voiced: NDArray[np.bool_],
-    retry: Callable[[], Sequence[Hypothesis]] | None,
-) -> list[TimedWord]:
-    """`retry` decodes again in Whisper's full window, unless that was used already."""
+def needs_retry(hypotheses: Sequence[Hypothesis], voiced: NDArray[np.bool_]) -> bool:
+    return not any(_is_sound(each, int(voiced.sum()) * WINDOW_SAMPLES) for each in hypotheses)
+
+
+def choose_words(hypotheses: Sequence[Hypothesis], voiced: NDArray[np.bool_]) -> list[TimedWord]:
     room = np.flatnonzero(np.repeat(voiced, WINDOW_SAMPLES))
     sound = [each for each in hypotheses if _is_sound(each, len(room))]
-    if not sound and retry:
-        sound = [each for each in retry() if _is_sound(each, len(room))]
     best = sound[0] if sound else _cut_short(hypotheses[0], len(room))
     is_guess = len(room) < SHORT_SAMPLES and best.log_prob < SURE_LOG_PROB
     texts = SOUND_NOTES.sub(" ", best.text).split()

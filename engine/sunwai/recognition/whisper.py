@@ -96,37 +96,50 @@ class WhisperRunner:
         self._model = ctranslate2.models.Whisper(str(folder), **translator_options(threads, device))
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._mel_filters: Floats = np.ascontiguousarray(np.load(folder / "mel_filters.npy"))
-        self._beam_width = beam_width
+        self._beam_width, self._device = beam_width, device
         self._foreign = cache(partial(foreign_tokens, self._tokenizer))
+
+    @property
+    def is_multilingual(self) -> bool:
+        return bool(self._model.is_multilingual)
 
     def run(self, requests: Sequence[WhisperRequest]) -> list[list[Hypothesis]]:
         """Each request's hypotheses, the likeliest first."""
         results: dict[int, list[Hypothesis]] = {}
-        batches: defaultdict[_Shape, list[int]] = defaultdict(list)
+        batches: defaultdict[_Shape | None, list[int]] = defaultdict(list)
         for index, request in enumerate(requests):
-            if request.language == "auto":
-                results[index] = self._detect_and_decode(request)
-            elif request.timed:
-                shape = self._shape(request)
-                results[index] = self._timed(request, shape, self._encode_audio([request], shape))
-            else:
-                batches[self._shape(request)].append(index)
+            batches[None if request.language == "auto" else self._shape(request)].append(index)
         for shape, indices in batches.items():
-            encoded = self._encode_audio([requests[index] for index in indices], shape)
-            results.update(zip(indices, self._decode(encoded, shape), strict=True))
+            batch = [requests[index] for index in indices]
+            if shape is None:
+                found = self._detect_and_decode(batch)
+            else:
+                found = self._transcribe(
+                    batch, shape, self._encode_audio(batch, shape.window_seconds)
+                )
+            results.update(zip(indices, found, strict=True))
         return [results[index] for index in range(len(requests))]
 
-    def _detect_and_decode(self, request: WhisperRequest) -> list[Hypothesis]:
-        whole = replace(request, language="en", full_window=True)
-        encoded = self._encode_audio([whole], self._shape(whole))
-        shares = dict(self._model.detect_language(encoded)[0])
-        detected = {
-            ours: math.log(sum(shares[f"<|{code}|>"] for code in codes) + 1e-9)
-            for ours, codes in DETECTED.items()
-        }
-        chosen = replace(whole, language=likeliest(detected, request.leanings))
-        hypotheses = self._timed(chosen, self._shape(chosen), encoded)
-        return [replace(hypothesis, detected=detected) for hypothesis in hypotheses]
+    def _detect_and_decode(self, requests: Sequence[WhisperRequest]) -> list[list[Hypothesis]]:
+        encoded = self._encode_audio(requests, FULL_WINDOW_SECONDS)
+        evidence = [
+            {
+                ours: math.log(sum(shares[f"<|{code}|>"] for code in codes) + 1e-9)
+                for ours, codes in DETECTED.items()
+            }
+            for shares in map(dict, self._model.detect_language(encoded))
+        ]
+        chosen = [
+            replace(each, language=likeliest(detected, each.leanings), full_window=True)
+            for each, detected in zip(requests, evidence, strict=True)
+        ]
+        shape, *others = set(map(self._shape, chosen))
+        # The encoder's output cannot be split where it lies, so a mixed batch is encoded again.
+        found = self.run(chosen) if others else self._transcribe(chosen, shape, encoded)
+        return [
+            [replace(hypothesis, detected=detected) for hypothesis in hypotheses]
+            for hypotheses, detected in zip(found, evidence, strict=True)
+        ]
 
     def _shape(self, request: WhisperRequest) -> _Shape:
         manner = MANNERS[request.language]
@@ -156,22 +169,25 @@ class WhisperRunner:
         return ids
 
     def _encode_audio(
-        self, requests: Sequence[WhisperRequest], shape: _Shape
+        self, requests: Sequence[WhisperRequest], window_seconds: int
     ) -> ctranslate2.StorageView:
-        features = np.stack([self.log_mel(each.audio, shape.window_seconds) for each in requests])
+        features = np.stack([self.log_mel(each.audio, window_seconds) for each in requests])
         return self._model.encode(ctranslate2.StorageView.from_array(features))
 
     def _decode(self, encoded: ctranslate2.StorageView, shape: _Shape) -> list[list[Hypothesis]]:
         # CTranslate2 gives half of `max_length` to the prompt.
         limit = max(shape.token_limit, len(shape.prompt))
+        foreign = self._foreign(shape.language)
+        # On a GPU, suppressing that many tokens in several beams takes a second for each step.
+        width = 1 if foreign and self._device == "cuda" else self._beam_width
         results = self._model.generate(
             encoded,
             [list(shape.prompt)] * encoded.shape[0],
-            beam_size=self._beam_width,
-            num_hypotheses=self._beam_width,
+            beam_size=width,
+            num_hypotheses=width,
             max_length=2 * limit,
             return_scores=True,
-            suppress_tokens=[-1, *self._foreign(shape.language)],
+            suppress_tokens=[-1, *foreign],
         )
         return [
             [
@@ -185,21 +201,29 @@ class WhisperRunner:
         text: str = self._tokenizer.decode(ids).replace("\N{REPLACEMENT CHARACTER}", "")
         return text.strip()
 
-    def _timed(
-        self, request: WhisperRequest, shape: _Shape, encoded: ctranslate2.StorageView
-    ) -> list[Hypothesis]:
-        """Word times, from where the decoder's attention rests at each token."""
-        ((best, *others),) = self._decode(encoded, shape)
-        words = [self._encode(f" {word}") for word in best.text.split()]
-        tokens = [token for word in words for token in word]
-        if not best.finished or not 0 < len(tokens) <= MAX_TOKENS:
-            return [best, *others]
-        frames = len(request.audio) // _HOP_SAMPLES
-        (aligned,) = self._model.align(encoded, self._opening(shape.language), [tokens], frames)
-        first_frames = dict(reversed(aligned.alignments))
-        places = np.cumsum([0, *map(len, words)]).tolist()
-        edges = [first_frames.get(place, frames // 2) * FRAME_SAMPLES for place in places]
-        return [replace(best, edges=tuple(edges)), *others]
+    def _transcribe(
+        self, requests: Sequence[WhisperRequest], shape: _Shape, encoded: ctranslate2.StorageView
+    ) -> list[list[Hypothesis]]:
+        """With word times where they are wanted, from where attention rests at each token."""
+        found = self._decode(encoded, shape)
+        words = [[self._encode(f" {word}") for word in best.text.split()] for best, *_ in found]
+        tokens = [[token for word in own for token in word] for own in words]
+        timed = [
+            request.timed and best.finished and 0 < len(own) <= MAX_TOKENS
+            for request, (best, *_), own in zip(requests, found, tokens, strict=True)
+        ]
+        if not any(timed):
+            return found
+        frames = [len(request.audio) // _HOP_SAMPLES for request in requests]
+        filler = self._encode(" .")
+        texts = [own if wanted else filler for own, wanted in zip(tokens, timed, strict=True)]
+        aligned = self._model.align(encoded, self._opening(shape.language), texts, frames)
+        for row in np.flatnonzero(timed):
+            first_frames = dict(reversed(aligned[row].alignments))
+            places = np.cumsum([0, *map(len, words[row])]).tolist()
+            edges = [first_frames.get(place, frames[row] // 2) * FRAME_SAMPLES for place in places]
+            found[row][0] = replace(found[row][0], edges=tuple(edges))
+        return found
 
     def log_mel(self, audio: Floats, window_seconds: int) -> Floats:
         """Whisper's features (bands, frames) of the audio followed by silence."""

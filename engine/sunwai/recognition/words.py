@@ -1,6 +1,7 @@
 """Recognised words, before they become events."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -11,3 +12,11 @@ class TimedWord:
     start: int
     end: int
     confidence: float
+
+
+def shifted(words: Iterable[TimedWord], samples: int) -> list[TimedWord]:
+    """No time falls before zero."""
+    return [
+        replace(word, start=max(0, word.start + samples), end=max(0, word.end + samples))
+        for word in words
+    ]

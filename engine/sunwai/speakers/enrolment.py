@@ -7,10 +7,12 @@ from itertools import islice
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from sunwai.audio.speech_only import voiced_windows
-from sunwai.audio.voice_activity import WINDOW_SAMPLES
+from sunwai.artifacts import locate
+from sunwai.audio.voice_activity import WINDOW_SAMPLES, VoiceActivityModel
+from sunwai.audio.windows import windows_of
 from sunwai.call_setup import Identifier
 from sunwai.clock import Floats, to_samples, to_seconds, utc_now
+from sunwai.config import Config
 from sunwai.errors import InputError
 from sunwai.files.recordings import Recording
 from sunwai.inference import Model
@@ -31,7 +33,7 @@ TWO_VOICES = "the sample seems to hold two voices; enrol again from one of the a
 SpeakerModel = Model[SpeakerRequest, SpeakerResult]
 
 
-def speech_of(recording: Recording, channel: int | None, threshold: float) -> Floats:
+def speech_of(recording: Recording, channel: int | None, config: Config) -> Floats:
     """One channel at 16 kHz, without its silences. A mono recording needs no `channel`."""
     if channel is None and recording.channel_count == 1:
         channel = 0
@@ -41,8 +43,11 @@ def speech_of(recording: Recording, channel: int | None, threshold: float) -> Fl
             "give the agent's as channel 0 (left) or 1"
         )
     enough = to_samples(MAX_SPEECH_SECONDS) // WINDOW_SAMPLES
-    windows = islice(voiced_windows(recording, channel, threshold), enough)
-    return np.array(list(windows), np.float32).reshape(-1)
+    judged = VoiceActivityModel(locate(config, "voice_activity")).scan(
+        windows_of(recording, channel)
+    )
+    voiced = (window for window, chance in judged if chance >= config.endpoint.speech_threshold)
+    return np.array(list(islice(voiced, enough)), np.float32).reshape(-1)
 
 
 def make_voiceprint(

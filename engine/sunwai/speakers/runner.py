@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ BAND_HZ = (80, 3700)
 ENCODER_LEVEL_DB = -22.0
 SILENCE_DB = -90.0
 MIN_WINDOW = to_samples(0.05)  # TitaNet takes a deviation over the frames
+GPU_BATCH_WINDOWS = 128
+BUCKET_SAMPLES = to_samples(0.5)  # few lengths keep a GPU's memory plan and kernels warm
 
 
 @dataclass(frozen=True)
@@ -36,22 +39,41 @@ class SpeakerResult:
 
 
 class SpeakerRunner:
-    def __init__(self, folder: Path, threads: int, device: Device = "cpu") -> None:
+    """If `batched`, windows of like length share a padded tensor, which changes only rounding."""
+
+    def __init__(
+        self, folder: Path, threads: int, device: Device = "cpu", batched: bool = False
+    ) -> None:
         self._session = open_session(folder / GRAPH_FILE, threads, device)
+        self._batch_size, self._bucket = (GPU_BATCH_WINDOWS, BUCKET_SAMPLES) if batched else (1, 1)
 
     def run(self, requests: Sequence[SpeakerRequest]) -> list[SpeakerResult]:
-        return [self._embed(request) for request in requests]
+        windows = [
+            _levelled(each.audio[start:end]) for each in requests for start, end in each.windows
+        ]
+        order = sorted(range(len(windows)), key=lambda index: len(windows[index]))
+        found: dict[int, Floats] = {}
+        for first in range(0, len(order), self._batch_size):
+            batch = order[first : first + self._batch_size]
+            found.update(zip(batch, self._embed([windows[index] for index in batch]), strict=True))
+        embeddings = (found[index] for index in range(len(windows)))
+        return [
+            SpeakerResult(np.array([*islice(embeddings, len(each.windows))])) for each in requests
+        ]
 
-    def _embed(self, request: SpeakerRequest) -> SpeakerResult:
-        embeddings = []
-        # Singly, because padding to a common length would change a recurrent model's answer.
-        for start, end in request.windows:
-            filling = max(MIN_WINDOW - (end - start), 0)
-            window = _telephone_band(np.pad(request.audio[start:end], (0, filling)))
-            level_db = 10 * np.log10(np.mean(window**2) + 10 ** (SILENCE_DB / 10))
-            window *= 10 ** ((ENCODER_LEVEL_DB - level_db) / 20)
-            embeddings.append(self._session.run(None, {"audio": window[None]})[0][0])
-        return SpeakerResult(np.array(embeddings, np.float32))
+    def _embed(self, windows: Sequence[Floats]) -> Floats:
+        lengths = np.array([len(window) for window in windows])
+        size = -(-lengths.max() // self._bucket) * self._bucket
+        audio = np.stack([np.pad(window, (0, size - len(window))) for window in windows])
+        embeddings: Floats = self._session.run(None, {"audio": audio, "lengths": lengths})[0]
+        return embeddings
+
+
+def _levelled(audio: Floats) -> Floats:
+    window = _telephone_band(np.pad(audio, (0, max(MIN_WINDOW - len(audio), 0))))
+    level_db = 10 * np.log10(np.mean(window**2) + 10 ** (SILENCE_DB / 10))
+    window *= 10 ** ((ENCODER_LEVEL_DB - level_db) / 20)
+    return window
 
 
 def _telephone_band(audio: Floats) -> Floats:

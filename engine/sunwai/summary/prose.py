@@ -82,7 +82,7 @@ def prompt_for(lines: Sequence[Line], template: str, max_words: int) -> str:
 
 class CheckpointWriter:
     def __init__(self, folder: Path, settings: SummarySettings, device: Device = "cpu") -> None:
-        options = translator_options(settings.threads, device)
+        options = translator_options(settings.threads, device, "float32")  # T5 overflows in fp16
         self._model = ctranslate2.Translator(str(folder), **options)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from sunwai.inference import open_session
 from sunwai.settings.section import Device
+from sunwai.text.batches import rows_of, split
 from sunwai.text.spelling import Respeller
 
 Floats = NDArray[np.float32]
@@ -54,13 +55,25 @@ class Encoder:
 
     def encode(self, words: Sequence[str]) -> Encoded:
         """Takes 1 to `MAX_WORDS` words."""
+        return self.encode_batch([words])[0]
+
+    def encode_batch(self, texts: Sequence[Sequence[str]]) -> list[Encoded]:
+        ids, spans = zip(*map(self._tokenise, texts), strict=True)
+        lengths = [len(own) for own in ids]
+        inputs = {
+            "ids": np.concatenate(ids),
+            "positions": np.concatenate([*map(np.arange, lengths)]),
+        }
+        (pieces,) = self._layers.run(None, inputs | rows_of("piece", lengths))
+        return list(map(Encoded, split(pieces, lengths), spans))
+
+    def _tokenise(self, words: Sequence[str]) -> tuple[list[int], NDArray[np.int64]]:
         respelled = self._respeller.respell([word[:MAX_WORD_LENGTH] for word in words])
         spelled = [self._pieces(word) for word in respelled]
         ids = [self._first, *(piece for word in spelled for piece in word), self._last]
-        (pieces,) = self._layers.run(None, {"ids": np.array(ids, np.int64)})
         counts = np.array([len(word) for word in spelled])
         lasts = np.cumsum(counts)
-        return Encoded(pieces, np.stack([lasts - counts + 1, lasts], axis=1))
+        return ids, np.stack([lasts - counts + 1, lasts], axis=1)
 
     def _pieces(self, word: str) -> list[int]:
         # Half of a surrogate pair, which JSON can carry, is not text to the tokenizer.

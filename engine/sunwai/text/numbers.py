@@ -6,6 +6,7 @@ so does a small number with no unit.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sunwai.recognition.spelling import ordinal
 from sunwai.redaction.numerals import DOUBTFUL, atoms_of, fold
@@ -48,7 +49,7 @@ _CURRENCIES = {
 }
 _HUNDREDTHS = words_of("cent cents paise paisa पैसे")
 _PERCENT = words_of("percent pratishat प्रतिशत परसेंट")
-_ORDINALS = {ordinal(day): day for day in range(1, 32)}
+ORDINALS = {ordinal(day): day for day in range(1, 32)}
 # Before a scale, these are numbers; "saadhe" adds a half to the number after it.
 _FRACTIONS = {
     "dedh": 1.5,
@@ -75,31 +76,68 @@ _NO_NUMBERS = DOUBTFUL - {"teen"} | words_of(
 _NO_NUMBERS |= words_of(
     "zeros zeroes millions lakhs crores elf mille bees sale sola basi pace null"
 )
+# "Two or three hundred" is no 2 and 300, and "half a million" no million.
+_RANGE_WORDS = words_of("or to and ya se या से")
+_PART_WORDS = words_of("half quarter third of aadha आधा")
+MAX_PHRASE_WORDS = 24
+
+Span = tuple[int, str]  # so many words, and how they are written together
 
 
 def written_out(texts: Sequence[str]) -> list[str]:
-    words = [fold(bare(text)).replace("-", " ") for text in texts]
     found: list[str] = []
     at = 0
     while at < len(texts):
-        # Nothing runs on past a mark.
-        stop = next(
-            (
-                i + 1
-                for i in range(at, min(at + 16, len(texts)))
-                if not texts[i][-1:].isalpha() and _mark(texts[i])
-            ),
-            at + 16,
-        )
-        before = words[at - 1] if at and not _mark(texts[at - 1]) else ""
-        count, text = _date(words[at:stop], before) or _quantity(words[at:stop], before) or (0, "")
-        opens_cleanly = texts[at][:1].isalnum()
-        if count and opens_cleanly:
-            found.append(text + _mark(texts[at + count - 1]))
-        else:
-            found += texts[at : at + (count := max(count, 1))]
+        count, text = number_at(texts, at) or (1, texts[at])
+        found.append(text)
         at += count
     return found
+
+
+def number_at(texts: Sequence[str], at: int) -> Span | None:
+    """The number, amount or day that begins at this word, with the mark after it."""
+    before, words = phrase_at(texts, at)
+    span = _date(words, before) or _quantity(words, before)
+    if span is None or not texts[at][:1].isalnum() or _is_part_of_more(texts, at, span[0]):
+        return None
+    return span[0], span[1] + _mark(texts[at + span[0] - 1])
+
+
+def phrase_at(texts: Sequence[str], at: int) -> tuple[str, list[str]]:
+    """The plain word before this one, and those from it on. Nothing runs on past a mark."""
+    words = []
+    for text in texts[at : at + MAX_PHRASE_WORDS]:
+        words.append(_plain(text))
+        if _mark(text):
+            break
+    return _plain(texts[at - 1]) if at and not _mark(texts[at - 1]) else "", words
+
+
+@lru_cache(maxsize=4096)
+def _plain(text: str) -> str:
+    return fold(bare(text)).replace("-", " ")
+
+
+def _is_part_of_more(texts: Sequence[str], at: int, count: int) -> bool:
+    """Whether a neighbour shares the number's scale or changes its value."""
+    before, words = phrase_at(texts, at)
+    after = [*words[count:], "", "", ""]
+    earlier = phrase_at(texts, at - 1)[0] if before else ""
+    has_scale = any(_role(word) == "scale" for word in words[:count])
+    if before in _PART_WORDS and words[0] == "a" and (before != "of" or earlier in _PART_WORDS):
+        return True
+    if before in _RANGE_WORDS and _role(earlier) == "value" and has_scale:
+        return True
+    if after[0] in _RANGE_WORDS and not has_scale and words[count - 1] not in _CURRENCIES:
+        other = after[1 : 1 + _number(after[1:])[0]]
+        if any(_role(word) == "scale" for word in other):
+            return True
+    has_cents = words[count - 1] in _CURRENCIES and _role(after[0]) == "value"
+    return has_cents or after[:3] == ["and", "a", "half"]
+
+
+def _role(word: str) -> str:
+    return (_atom(word) or ("", 0))[0]
 
 
 def _mark(text: str) -> str:
@@ -108,7 +146,7 @@ def _mark(text: str) -> str:
 
 def _date(words: Sequence[str], before: str) -> tuple[int, str] | None:
     for size in (2, 1):
-        if (day := _ORDINALS.get(" ".join(words[:size]))) and len(words) >= size:
+        if (day := ORDINALS.get(" ".join(words[:size]))) and len(words) >= size:
             following = words[size : size + 2]
             of_month = len(following) == 2 and following[0] == "of" and following[1] in MONTHS
             if of_month or (before in MONTHS and before not in ("may", "march")) or day > 20:
@@ -146,7 +184,7 @@ def _quantity(words: Sequence[str], before: str) -> tuple[int, str] | None:
         return count + 1, f"{text}%"
     is_day = following in MONTHS and following not in ("may", "march") and value <= 31
     is_plain = value > 10 and (" " in spelled or value < 100) and following not in ("point", "oh")
-    is_ordinal = following in _ORDINALS and following != "second"
+    is_ordinal = following in ORDINALS and following != "second"
     return (
         (count, text)
         if (is_day or is_plain) and not is_ordinal and not spelled.isdecimal()
@@ -161,7 +199,7 @@ def _number(words: Sequence[str]) -> tuple[int, int]:
     parts = [(at, part) for at, word in enumerate(words) for part in word.split() or [""]]
     for (at, part), (later, following) in zip(parts, [*parts[1:], (-1, "")], strict=False):
         role, value = _atom(part) or ("", 0)
-        next_role = (_atom(following) or ("", 0))[0]
+        next_role = _role(following)
         if (
             not group
             and part in _FRACTIONS

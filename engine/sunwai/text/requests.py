@@ -11,6 +11,10 @@ RELATIONS: tuple[Relation, ...] = get_args(Relation)
 SPEAKERS: tuple[Speaker, ...] = get_args(Speaker)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
+# What the punctuator says of each word: a sentence ends after it, that sentence is a question, a
+# comma follows otherwise, it has a capital in mid-sentence, and all its letters then are capitals.
+WRITING_LABELS = ("end", "question", "comma", "capital", "acronym")
+
 CONTEXT_UNITS = 16
 # A unit's memory holds what it said, the state of the call after it, and a sketch of its words.
 UNIT_SIZE, STATE_SIZE, SKETCH_SIZE = 192, 128, 128
@@ -25,6 +29,16 @@ class CutRequest:
 @dataclass(frozen=True)
 class CutResult:
     boundaries: Floats  # [words], the log-odds that a unit ends after each
+
+
+@dataclass(frozen=True)
+class PunctuateRequest:
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PunctuateResult:
+    odds: Floats  # [words, WRITING_LABELS], log-odds
 
 
 @dataclass(frozen=True)
@@ -50,5 +64,5 @@ class ReadResult:
     memory: Floats  # [MEMORY_SIZE]
 
 
-TextRequest: TypeAlias = CutRequest | ReadRequest
-TextResult: TypeAlias = CutResult | ReadResult
+TextRequest: TypeAlias = CutRequest | PunctuateRequest | ReadRequest
+TextResult: TypeAlias = CutResult | PunctuateResult | ReadResult

@@ -58,12 +58,12 @@ class Understanding:
         self._model = model
         self._past: deque[_Remembered] = deque(maxlen=CONTEXT_UNITS)  # the newest first
 
-    def cut(self, words: Sequence[Word]) -> list[Sequence[Word]]:
+    def cut(self, words: Sequence[Word], punctuated: bool = False) -> list[Sequence[Word]]:
         """One speaker's stretch as discourse units, which together hold every word in order."""
         spans: list[slice] = []
         boundaries = None
         for sentence in units.by_punctuation(words):
-            if not units.lacks_punctuation(words, sentence):
+            if not units.lacks_punctuation(words, sentence, punctuated):
                 spans.append(sentence)
                 continue
             if boundaries is None:

@@ -32,12 +32,13 @@ def by_punctuation(words: Sequence[Word]) -> list[slice]:
     return _between([0, *ends, len(words)])
 
 
-def lacks_punctuation(words: Sequence[Word], sentence: slice) -> bool:
+def lacks_punctuation(words: Sequence[Word], sentence: slice, punctuated: bool) -> bool:
     """Whether the model must cut this sentence. Even Whisper sometimes runs on without a mark."""
     length = sentence.stop - sentence.start
     if length > MAX_UNIT_WORDS:
         return True
-    return length >= MIN_WORDS_TO_CUT and not is_written([word.text for word in words])
+    texts = [word.text for word in words]
+    return length >= MIN_WORDS_TO_CUT and not punctuated and not is_written(texts)
 
 
 def by_boundaries(words: Sequence[Word], sentence: slice, boundaries: Floats) -> list[slice]:

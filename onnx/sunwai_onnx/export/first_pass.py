@@ -1,4 +1,4 @@
-"""Compiling a CTC checkpoint of the WavLM family into two streaming graphs."""
+"""Compiling a CTC checkpoint: a conformer, or one of the WavLM family as two streaming graphs."""
 
 import json
 import math
@@ -11,8 +11,10 @@ from transformers import AutoConfig, AutoFeatureExtractor, AutoModelForCTC, Wav2
 from sunwai.errors import ModelError
 from sunwai.recognition.acoustic import OVERHANG_SAMPLES
 from sunwai.recognition.alphabet import FRAME_SAMPLES, Alphabet
+from sunwai.settings.recognition import CONFORMER
 from sunwai_onnx import graphs
-from sunwai_onnx.checkpoints import fetch
+from sunwai_onnx.checkpoints import describe, fetch
+from sunwai_onnx.export import conformer
 from sunwai_onnx.streaming_encoder import ChunkEncoder, FrontEnd, SlottedEncoder
 
 FAMILY = ("wav2vec2", "hubert", "wavlm")
@@ -20,7 +22,10 @@ EXAMPLE_FRAMES = 7
 
 
 def compile_model(source: str, folder: Path, for_gpu: bool = False) -> None:
-    checkpoint = fetch(source)
+    family, checkpoint = check_kind(source), fetch(source)
+    if family == CONFORMER:
+        conformer.compile_checkpoint(checkpoint, folder, for_gpu)
+        return
     model, alphabet = load_streamable(checkpoint)
     if alphabet is None:
         raise ModelError(
@@ -38,7 +43,6 @@ def compile_model(source: str, folder: Path, for_gpu: bool = False) -> None:
 
 def load_streamable(checkpoint: Path) -> tuple[Any, Alphabet | None]:
     """The model and its labels. One that was only pretrained has none, and a random head."""
-    _check_streamable(AutoConfig.from_pretrained(checkpoint))
     model, loading = AutoModelForCTC.from_pretrained(
         checkpoint, dtype=torch.float32, output_loading_info=True
     )
@@ -119,14 +123,20 @@ def export_batched_graphs(
     (folder / "encoder.json").write_text(json.dumps({"history": encoder.history}))
 
 
-def _check_streamable(config: Any) -> None:
-    if config.model_type not in FAMILY:
-        raise ModelError(f"it is a {config.model_type} model, not one of {', '.join(FAMILY)}")
+def check_kind(source: str) -> str:
+    """Its `model_type`. One that cannot serve is refused before its weights are fetched."""
+    config = AutoConfig.from_pretrained(describe(source))
+    kind: str = config.model_type
+    if kind == CONFORMER:
+        return kind
+    if kind not in FAMILY:
+        raise ModelError(f"it is a {kind} model, not one of {', '.join((CONFORMER, *FAMILY))}")
     if math.prod(config.conv_stride) != FRAME_SAMPLES:
         raise ModelError("its frames are not 20 ms long")
     for option in ("add_adapter", "adapter_attn_dim", "conv_pos_batch_norm"):
         if getattr(config, option, None):
             raise ModelError(f"checkpoints with `{option}` cannot be streamed")
+    return kind
 
 
 def _alphabet(tokenizer: Any, config: Any) -> Alphabet:

@@ -18,7 +18,7 @@ WARM_UP_FRAMES = 100
 
 
 class Encoder(torch.nn.Module):
-    """Audio [1, samples] to an embedding [1, WIDTH] of unit length.
+    """Audio [batch, samples], with zeros past its `lengths`, to embeddings of unit length.
 
     The network was trained to answer after 1.6 s, and its state on a shorter phrase says more about
     the phrase's length than its speaker. So it first hears the phrase in a loop. Its states are
@@ -33,11 +33,13 @@ class Encoder(torch.nn.Module):
         self.mel = MelPower(torch.hann_window(FRAME), HOP, torch.from_numpy(bank))
         self.lstm = torch.nn.LSTM(BANDS, WIDTH, LAYERS, batch_first=True)
 
-    def forward(self, audio: torch.Tensor) -> torch.Tensor:
-        frames = self.mel(audio)
-        looped = torch.arange(-WARM_UP_FRAMES, frames.shape[1]) % frames.shape[1]
-        states, _ = self.lstm(frames[:, looped])
-        return torch.nn.functional.normalize(states[:, WARM_UP_FRAMES:].mean(1))
+    def forward(self, audio: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        frames, counts = self.mel(audio), lengths[:, None] // HOP + 1
+        places = torch.arange(-WARM_UP_FRAMES, frames.shape[1])
+        looped = (places + WARM_UP_FRAMES * counts) % counts
+        states, _ = self.lstm(frames.gather(1, looped[..., None].expand(-1, -1, BANDS)))
+        present = (places >= 0) & (places < counts)
+        return torch.nn.functional.normalize((states * present[..., None]).sum(1))
 
 
 def find_checkpoint(source: str) -> Path:

@@ -6,17 +6,17 @@ from ctranslate2.converters import TransformersConverter
 from transformers import AutoConfig, AutoTokenizer
 
 from sunwai.errors import ModelError
-from sunwai_onnx.checkpoints import fetch
+from sunwai_onnx.checkpoints import describe, fetch
 
 
-def compile_model(source: str, folder: Path) -> None:
-    checkpoint = fetch(source)
-    config = AutoConfig.from_pretrained(checkpoint)
+def compile_model(source: str, folder: Path, for_gpu: bool = False) -> None:
+    config = AutoConfig.from_pretrained(describe(source))
     if not config.is_encoder_decoder:
         raise ModelError(
             f"{config.model_type} is not a sequence-to-sequence model; "
             "serve a chat model yourself, and name it in summary.endpoint"
         )
-    TransformersConverter(str(checkpoint)).convert(str(folder), quantization="int8", force=True)
+    checkpoint, precision = fetch(source), "float32" if for_gpu else "int8"
+    TransformersConverter(str(checkpoint)).convert(str(folder), quantization=precision, force=True)
     tokenizer = AutoTokenizer.from_pretrained(checkpoint)
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))

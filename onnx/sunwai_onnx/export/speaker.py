@@ -23,7 +23,12 @@ def export_encoder(source: str, folder: Path) -> tuple[str, torch.nn.Module]:
     family = ge2e if source == "ge2e" else titanet
     checkpoint = family.find_checkpoint(source)
     encoder = family.load_encoder(checkpoint)
-    example, axes = {"audio": torch.zeros(1, SAMPLE_RATE)}, {"audio": {1: "samples"}}
+    example = {"audio": torch.zeros(2, SAMPLE_RATE), "lengths": torch.tensor([SAMPLE_RATE, 8000])}
+    axes = {
+        "audio": {0: "batch", 1: "samples"},
+        "lengths": {0: "batch"},
+        "embeddings": {0: "batch"},
+    }
     export(encoder, example, ["embeddings"], axes, folder / GRAPH_FILE)
     # Voiceprints belong to the weights, whatever their file is called and wherever it moves.
     with checkpoint.open("rb") as file:

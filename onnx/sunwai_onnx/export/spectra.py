@@ -4,7 +4,7 @@ import torch
 
 
 class MelPower(torch.nn.Module):
-    """[1, samples] to [1, frames, bands]. `bank` is [frequencies, bands]; frames are centred."""
+    """[batch, samples] to [batch, centred frames, bands]. `bank` is [frequencies, bands]."""
 
     def __init__(self, window: torch.Tensor, hop: int, bank: torch.Tensor) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The text model as three int8 graphs: the shared layers, the word tagger and the unit reader."""
+"""The text model as int8 graphs: the shared layers, and a branch for each kind of request."""
 
 import json
 import shutil
@@ -12,17 +12,34 @@ from sunwai.text.requests import CONTEXT_UNITS, SPEAKERS, STATE_SIZE, UNIT_SIZE
 from sunwai.text.spelling import Respeller
 from sunwai_onnx.graphs import export, quantise
 from sunwai_onnx.training import text_weights
-from sunwai_onnx.training.text_layers import SHARED_LAYERS, WIDTH, Layer, Texts, pretrained_layers
-from sunwai_onnx.training.text_network import TextModel, UnitReader, WordTagger
+from sunwai_onnx.training.text_layers import (
+    SHARED_LAYERS,
+    WIDTH,
+    Layer,
+    Rows,
+    Texts,
+    pretrained_layers,
+)
+from sunwai_onnx.training.text_network import Punctuator, TextModel, UnitReader, WordTagger
 from sunwai_onnx.training.text_weights import Base
 
 WORD_START = "\N{LOWER ONE EIGHTH BLOCK}"
+# Two texts, of four and three pieces and of two words and one. The sizes tell the axes apart.
+_PIECE_ROWS, _WORD_ROWS = Rows.of(torch.tensor([4, 3])), Rows.of(torch.tensor([2, 1]))
+_ROWS = {"piece_places": _PIECE_ROWS.places, "piece_mask": _PIECE_ROWS.mask}
+_AXES = {
+    **{name: {0: "pieces"} for name in ("ids", "positions", "pieces", "owners")},
+    **{name: {0: "words"} for name in ("spans", "marks", "cues", "odds", "tags")},
+    **{f"piece_{part}": {0: "texts", 1: "most_pieces"} for part in Rows._fields},
+    **{f"word_{part}": {0: "texts", 1: "most_words"} for part in Rows._fields},
+    "grams": {0: "texts", 1: "grams"},
+}
 
 
 def compile_model(source: str, folder: Path, for_gpu: bool = False) -> None:
     base, model = text_weights.load(source)
     export_shared(base, folder, quantised=not for_gpu)
-    export_branches(model, folder, quantised=not for_gpu)
+    export_branches(model, text_weights.load_punctuator(base), folder, quantised=not for_gpu)
 
 
 def export_shared(base: Base, folder: Path, quantised: bool = True) -> None:
@@ -33,36 +50,45 @@ def export_shared(base: Base, folder: Path, quantised: bool = True) -> None:
     respeller = Respeller.from_vocabulary(words)
     spellings = json.dumps([respeller.hindi, sorted(respeller.foreign)])
     (folder / "spellings.json").write_text(spellings, encoding="utf-8")
-    path, by_piece = folder / "shared.onnx", {"ids": {0: "pieces"}, "pieces": {0: "pieces"}}
-    export(_Shared(base), {"ids": torch.arange(7)}, ["pieces"], by_piece, path)
+    inputs = {"ids": torch.arange(7), "positions": torch.arange(7)} | _ROWS
+    _export(_Shared(base), inputs, ["pieces"], folder / "shared.onnx", quantised)
+
+
+def export_branches(
+    model: TextModel, punctuator: Punctuator, folder: Path, quantised: bool = True
+) -> None:
+    pieces = {
+        "pieces": torch.zeros(7, WIDTH),
+        "owners": torch.zeros(7, dtype=torch.int64),
+        "spans": torch.ones(3, 2, dtype=torch.int64),
+    } | _ROWS
+    marks = {"marks": torch.zeros(3, MARK_CUES)}
+    marks |= {"word_places": _WORD_ROWS.places, "word_mask": _WORD_ROWS.mask}
+    cues = {"cues": torch.zeros(3, WORD_CUES)}
+    context = {
+        "grams": torch.arange(18).reshape(2, 9),
+        "speakers": torch.zeros(2, len(SPEAKERS)),
+        "past": torch.zeros(2, CONTEXT_UNITS, UNIT_SIZE + STATE_SIZE),
+        "turns": torch.zeros(2, CONTEXT_UNITS, TURN_CUES),
+    }
+    judged = ["links", "relations", "acts", "complaint", "severities", "memory"]
+    _export(_Marks(punctuator), pieces | cues, ["odds"], folder / "punctuation.onnx", quantised)
+    _export(_Words(model.words), pieces | marks | cues, ["tags"], folder / "words.onnx", quantised)
+    _export(_Unit(model.units), pieces | marks | context, judged, folder / "units.onnx", quantised)
+
+
+def _export(
+    module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path, quantised: bool
+) -> None:
+    axes = {name: _AXES.get(name, {0: "texts"}) for name in [*inputs, *outputs]}
+    export(module, inputs, outputs, axes, path)
     if quantised:
         quantise(path)
 
 
-def export_branches(model: TextModel, folder: Path, quantised: bool = True) -> None:
-    text = {
-        "pieces": torch.zeros(7, WIDTH),
-        "owners": torch.zeros(7, dtype=torch.int64),
-        "spans": torch.ones(5, 2, dtype=torch.int64),
-        "marks": torch.zeros(5, MARK_CUES),
-    }
-    axes = {name: {0: "pieces" if len(example) == 7 else "words"} for name, example in text.items()}
-    outputs = ["removals", "boundaries"]
-    by_word = axes | {name: {0: "words"} for name in ["cues", *outputs]}
-    inputs = text | {"cues": torch.zeros(5, WORD_CUES)}
-    export(_Words(model.words), inputs, outputs, by_word, folder / "words.onnx")
-    inputs = text | {
-        "grams": torch.arange(9),
-        "speaker": torch.zeros(len(SPEAKERS)),
-        "past": torch.zeros(CONTEXT_UNITS, UNIT_SIZE + STATE_SIZE),
-        "turns": torch.zeros(CONTEXT_UNITS, TURN_CUES),
-    }
-    outputs = ["links", "relations", "acts", "complaint", "severities", "memory"]
-    by_gram = axes | {"grams": {0: "grams"}}
-    export(_Unit(model.units), inputs, outputs, by_gram, folder / "units.onnx")
-    if quantised:
-        quantise(folder / "words.onnx")
-        quantise(folder / "units.onnx")
+def _texts(*inputs: Tensor) -> Texts:
+    pieces, owners, spans, places, mask, marks, word_places, word_mask = inputs
+    return Texts(pieces, owners, spans, Rows(places, mask), marks, Rows(word_places, word_mask))
 
 
 class _Shared(nn.Module):
@@ -88,12 +114,24 @@ class _Shared(nn.Module):
         self.layers = nn.ModuleList(Layer() for _ in range(SHARED_LAYERS))
         self.layers.load_state_dict(pretrained_layers(base.weights, 0, SHARED_LAYERS))
 
-    def forward(self, ids: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, positions: Tensor, *rows: Tensor) -> Tensor:
         words = self.table[ids].float() * self.scales[ids]
-        pieces: Tensor = self.norm(words + self.places[: ids.shape[0]])
+        pieces: Tensor = self.norm(words + self.places[positions])
         for layer in self.layers:
-            pieces = layer(pieces, None)
+            pieces = layer(pieces, Rows(*rows))
         return pieces
+
+
+class _Marks(nn.Module):
+    def __init__(self, punctuator: Punctuator) -> None:
+        super().__init__()
+        self.punctuator = punctuator
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        *pieces, cues = inputs
+        unused = [torch.empty(0)] * 3  # recognised words have no marks
+        odds: Tensor = self.punctuator(_texts(*pieces, *unused), cues)
+        return odds
 
 
 class _Words(nn.Module):
@@ -101,29 +139,30 @@ class _Words(nn.Module):
         super().__init__()
         self.tagger = tagger
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        pieces, owners, spans, marks, cues = inputs
-        logits = self.tagger(Texts(pieces, owners, spans, marks), cues)
-        return logits[:, 0].sigmoid(), logits[:, 1]
+    def forward(self, *inputs: Tensor) -> Tensor:
+        logits = self.tagger(_texts(*inputs[:-1]), inputs[-1])
+        return torch.stack([logits[:, 0].sigmoid(), logits[:, 1]], 1)
 
 
 class _Unit(nn.Module):
-    """One step of the recurrence. Its state is part of the newest memory, zero at the start."""
+    """A step of each call's recurrence, whose state is part of its newest memory, or zero."""
 
     def __init__(self, reader: UnitReader) -> None:
         super().__init__()
         self.reader = reader
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        pieces, owners, spans, marks, grams, speaker, past, turns = inputs
-        unit = self.reader.alone(Texts(pieces, owners, spans, marks), grams[None], speaker[None])
-        memory = self.reader.context.remember(unit, turns[None], None, past[None, :1, UNIT_SIZE:])
-        judged = self.reader.context(memory, past[None], turns[None])
+        *texts, grams, speakers, past, turns = inputs
+        units = self.reader.alone(_texts(*texts), grams, speakers)
+        places = torch.arange(units.shape[0])[:, None]
+        state = past[None, :, 0, UNIT_SIZE:]
+        memory = self.reader.context.remember(units, turns, Rows(places, places >= 0), state)
+        judged = self.reader.context(memory, past, turns)
         return (
-            judged.links[0].sigmoid(),
-            judged.relations[0].softmax(-1),
-            judged.acts[0].sigmoid(),
+            judged.links.sigmoid(),
+            judged.relations.softmax(-1),
+            judged.acts.sigmoid(),
             judged.complaint.sigmoid(),
-            judged.severities[0].softmax(-1),
-            memory[0],
+            judged.severities.softmax(-1),
+            memory,
         )

@@ -20,7 +20,7 @@ MIN_AGREEMENT = 0.999
 
 
 class Encoder(torch.nn.Module):
-    """Audio [1, samples] to an embedding of unit length. NeMo's own export starts at mel bands."""
+    """Padded audio to embeddings of unit length. NeMo's own export starts at mel bands."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -33,14 +33,17 @@ class Encoder(torch.nn.Module):
         self.encoder, self.decoder = model.encoder, model.decoder
         self.encoder.update_max_sequence_length(MAX_FRAMES, window.device)
 
-    def forward(self, audio: torch.Tensor) -> torch.Tensor:
+    def forward(self, audio: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
         emphasised = audio - self.emphasis * torch.nn.functional.pad(audio[:, :-1], (1, 0))
+        emphasised = emphasised * (torch.arange(audio.shape[1]) < lengths[:, None])
         bands = (self.mel(emphasised)[:, :-1] + self.log_floor).log().transpose(1, 2)
-        bands = (bands - bands.mean(2, keepdim=True)) / (
-            bands.std(2, keepdim=True) + DEVIATION_FLOOR
-        )
-        length = torch.ones_like(bands[:, 0], dtype=torch.int64).sum(1)
-        encoded, length = self.encoder(audio_signal=bands, length=length)
+        frames = lengths // self.mel.hop
+        counts = frames[:, None, None]
+        present = torch.arange(bands.shape[2]) < counts
+        centred = (bands - (bands * present).sum(2, keepdim=True) / counts) * present
+        deviation = (centred.square().sum(2, keepdim=True) / (counts - 1)).sqrt()
+        bands = centred / (deviation + DEVIATION_FLOOR)
+        encoded, length = self.encoder(audio_signal=bands, length=frames)
         _, embedding = self.decoder(encoder_output=encoded, length=length)
         return torch.nn.functional.normalize(embedding)
 
@@ -70,15 +73,16 @@ def load_encoder(checkpoint: Path) -> Encoder:
     probe = torch.randn(1, SAMPLE_RATE, generator=torch.Generator().manual_seed(0)) / 10
     probe *= torch.linspace(0, 1, SAMPLE_RATE)
     with torch.no_grad():
-        _, expected = model(input_signal=probe, input_signal_length=torch.tensor([SAMPLE_RATE]))
-        if not torch.cosine_similarity(encoder(probe), expected) > MIN_AGREEMENT:
+        lengths = torch.tensor([SAMPLE_RATE])
+        _, expected = model(input_signal=probe, input_signal_length=lengths)
+        if not torch.cosine_similarity(encoder(probe, lengths), expected) > MIN_AGREEMENT:
             raise ModelError("its preprocessor is not TitaNet's, which is the only one exported")
     return encoder
 
 
 def first_calibration(model: str, encoder: torch.nn.Module) -> Calibration:
     """An estimate, not a measurement: 1.5 s phrases of one voice have a cosine of about a half."""
-    width = encoder(torch.zeros(1, SAMPLE_RATE)).shape[1]
+    width = encoder(torch.zeros(1, SAMPLE_RATE), torch.tensor([SAMPLE_RATE])).shape[1]
     return Calibration(
         model, np.eye(width, dtype=np.float32), noise_floor=0.3, noise_one_second=1.0, dimensions=80
     )

@@ -10,9 +10,14 @@ import yaml
 from sunwai.recognition.spelling import cardinal, ordinal
 
 PATTERNS = Path(__file__).with_suffix(".yaml")
+NAMES = (
+    *("first_name", "last_name", "city", "state", "weekday", "month"),
+    *("brand", "trade", "street_name", "street_kind", "letter"),
+)
 
 
 def draw_turns(count: int, rng: random.Random) -> list[str]:
+    """Only names have capitals, and nothing is punctuated."""
     patterns = yaml.safe_load(PATTERNS.read_bytes())
     choices = {name: [part.strip() for part in text.split("|")] for name, text in patterns.items()}
     choices |= {
@@ -26,6 +31,7 @@ def draw_turns(count: int, rng: random.Random) -> list[str]:
     def draw(name: str) -> str:
         pattern = rng.choice(choices[name])
         pattern = re.sub(r"\((.*?)\)", lambda optional: rng.choice([optional[1], ""]), pattern)
-        return re.sub(r"\{(\w+)\}", lambda slot: draw(slot[1]), pattern)
+        text = re.sub(r"\{(\w+)\}", lambda slot: draw(slot[1]), pattern)
+        return string.capwords(text) if name in NAMES else text
 
     return [draw("turn") for _ in range(count)]

@@ -11,13 +11,14 @@ import numpy as np
 import soundfile
 
 from sunwai.clock import Floats
+from sunwai.config import load_config
 from sunwai.files.recordings import Recording
 from sunwai.inference import Inline
-from sunwai.settings.recognition import EndpointSettings
 from sunwai.speakers.enrolment import calibrate, speech_of
 from sunwai.speakers.runner import SpeakerRunner
 from sunwai_onnx.export import ge2e
 from sunwai_onnx.export.speaker import export_encoder
+from sunwai_onnx.prepare import prepare
 
 TELEPHONE_RATE = 8000
 TUNING_READERS = ("1998", "3331", "2033", "2609")
@@ -26,6 +27,7 @@ CLIPS_PER_VOICE = 3
 
 def tuning_voices(corpora: Path, scratch: Path) -> Iterator[Floats]:
     """Four LibriSpeech readers, and the speakers in the first half of each Common Voice table."""
+    prepare(config := load_config(), "voice_activity")
     clips = defaultdict(list)
     for folder in sorted((corpora / "audio").glob("[cl][oi]*")):
         with (folder / "transcripts.tsv").open(encoding="utf-8", newline="") as file:
@@ -40,7 +42,7 @@ def tuning_voices(corpora: Path, scratch: Path) -> Iterator[Floats]:
             for b in Recording(path).samples(10, TELEPHONE_RATE)
         ]
         soundfile.write(scratch, np.concatenate(blocks).clip(-1, 1), TELEPHONE_RATE, "ULAW")
-        yield speech_of(Recording(scratch), 0, EndpointSettings().speech_threshold)
+        yield speech_of(Recording(scratch), 0, config)
 
 
 if __name__ == "__main__":

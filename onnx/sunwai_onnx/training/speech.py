@@ -4,6 +4,7 @@ import hashlib
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -11,20 +12,24 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 from torch.nn import functional
 
-from sunwai.errors import InputError
+from sunwai.clock import SAMPLE_RATE
+from sunwai.errors import InputError, ModelError
 from sunwai.recognition.letters import hear_letters
-from sunwai.settings.recognition import FirstPassSettings
+from sunwai.settings.recognition import CONFORMER, FirstPassSettings
+from sunwai_onnx.export.first_pass import check_kind
+from sunwai_onnx.training.speech_adapters import AdaptedConformer
 from sunwai_onnx.training.speech_clips import Clip
-from sunwai_onnx.training.speech_model import SpeechModel
+from sunwai_onnx.training.speech_streaming import StreamingModel
 
 STATE_FILE = "unfinished.pt"
 CLIPS_PER_STEP = 4
 STEPS_PER_SAVE = 100
 WARM_UP_SHARE = 0.1
 HELD_BACK_SHARE, MAX_HELD_BACK = 0.1, 200
-# The `fast` profile hears each finished stretch once more, whole.
+# With no second pass, a streaming encoder hears each finished stretch once more, whole.
 WHOLE_SHARE = 0.25
-HEAD_RATE_FACTOR = 20
+
+SpeechModel = AdaptedConformer | StreamingModel
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Scores:
-    """On the clips held back, streamed and with no language model. Epoch 0 is before training."""
+    """On the clips held back, with no language model. Epoch 0 is before training."""
 
     epoch: int
     loss: float
@@ -55,10 +60,10 @@ def train(
     """
     training, held_back = split(clips)
     torch.manual_seed(0)
-    model = SpeechModel(settings, {letter for clip in clips for letter in clip.text}).to(device)
+    model = open_model(settings, clips).to(device)
     steps_per_epoch = -(-len(training) // CLIPS_PER_STEP)
     steps = steps_per_epoch * recipe.epochs
-    optimiser = _optimiser(model, recipe.learning_rate)
+    optimiser = torch.optim.AdamW(model.parameter_groups(recipe.learning_rate), betas=(0.9, 0.98))
     peaks = [group["lr"] for group in optimiser.param_groups]
     state = _State(output / STATE_FILE, model, optimiser, _fingerprint(clips, settings, recipe))
     if (first := state.load()) == 0:
@@ -85,6 +90,27 @@ def train(
             yield score(model, held_back, epoch + 1)
     model.save(output)
     state.path.unlink(missing_ok=True)
+
+
+def open_model(settings: FirstPassSettings, clips: Sequence[Clip]) -> SpeechModel:
+    """Raises `InputError` if a clip has more labels than the model has frames for it."""
+    letters = {letter for clip in clips for letter in clip.text}
+    try:
+        kind = AdaptedConformer if check_kind(settings.model) == CONFORMER else StreamingModel
+        model = kind(settings, letters)
+    except (ModelError, OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"cannot train {settings.model}: {cause}") from error
+    for clip in clips:
+        labels = model.labels_of(clip.text)
+        # CTC needs a frame for each label, and one more between two that are the same.
+        needed = len(labels) + sum(a == b for a, b in pairwise(labels))
+        if needed + 1 > clip.seconds * SAMPLE_RATE / model.alphabet.frame_samples:
+            raise InputError(
+                f"{clip.source}: {settings.model} cannot write so much in {clip.seconds:.2f} s; "
+                "check the row's times, or for another script give --model a wav2vec2 checkpoint"
+            )
+    return model
 
 
 def split(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
@@ -121,15 +147,10 @@ def score(model: SpeechModel, clips: Sequence[Clip], epoch: int) -> Scores:
 
 
 def _loss(model: SpeechModel, log_probs: Tensor, text: str) -> Tensor:
-    target = torch.tensor([[model.alphabet.labels.index(letter) for letter in text]])
-    lengths = torch.tensor([len(log_probs)]), torch.tensor([len(text)])
-    return functional.ctc_loss(log_probs[:, None], target, *lengths, zero_infinity=True)
-
-
-def _optimiser(model: SpeechModel, rate: float) -> torch.optim.Optimizer:
-    body = [weight for weight in model.encoder.encoder.parameters() if weight.requires_grad]
-    head = {"params": model.encoder.head.parameters(), "lr": rate * HEAD_RATE_FACTOR}
-    return torch.optim.AdamW([{"params": body}, head], lr=rate, betas=(0.9, 0.98))
+    target = torch.tensor([model.labels_of(text)])
+    lengths = torch.tensor([len(log_probs)]), torch.tensor([target.shape[1]])
+    blank = model.alphabet.blank
+    return functional.ctc_loss(log_probs[:, None], target, *lengths, blank, zero_infinity=True)
 
 
 def _fingerprint(clips: Sequence[Clip], settings: FirstPassSettings, recipe: Recipe) -> str:
@@ -156,12 +177,13 @@ class _State:
                 f"{self.path.parent} holds unfinished training on other calls or options; "
                 f"repeat that command, or delete {self.path.name} there"
             )
-        self.model.load_state_dict(saved["model"])
+        self.model.load_state_dict(saved["model"], strict=False)
         self.optimiser.load_state_dict(saved["optimiser"])
         return int(saved["step"])
 
     def save(self, step: int) -> None:
-        parts = {"model": self.model.state_dict(), "optimiser": self.optimiser.state_dict()}
+        learnt = {name: each for name, each in self.model.named_parameters() if each.requires_grad}
+        parts = {"model": learnt, "optimiser": self.optimiser.state_dict()}
         staged = self.path.with_suffix(".partial")
         torch.save({"fingerprint": self.fingerprint, "step": step, **parts}, staged)
         staged.replace(self.path)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ from sunwai.clock import SAMPLE_RATE, Floats
 from sunwai.errors import InputError
 from sunwai.files.recordings import FULL_SCALE, Recording
 from sunwai.files.transcripts import SUFFIXES, TranscriptRow, read_records
-from sunwai.recognition.alphabet import FRAME_SAMPLES
 from sunwai.recognition.spelling import spoken_form
 
 MAX_CLIP_SECONDS = 30
@@ -28,6 +26,11 @@ class Clip:
     samples: NDArray[np.int16]
     sample_rate: int
     text: str
+    source: str = ""  # its file and line, for messages
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.sample_rate
 
     def audio(self) -> Floats:
         scaled = self.samples.astype(np.float32) / FULL_SCALE
@@ -49,14 +52,14 @@ def read_clips(path: Path, channels: Sequence[Channel] | None = None) -> Iterato
     for line, row, _ in rows:
         if not (text := spoken_form(row.text)):
             continue
+        source = f"{transcript}, line {line}"
         try:
             start, end = _span(row, recording.seconds, alone=len(rows) == 1)
-            _check_room(text, end - start)
             side = samples[:, _side(row, roles)]
         except ValueError as error:
-            raise InputError(f"{transcript}, line {line}: {error}") from error
+            raise InputError(f"{source}: {error}") from error
         rate = recording.sample_rate
-        yield Clip(path, side[round(start * rate) : round(end * rate)].copy(), rate, text)
+        yield Clip(path, side[round(start * rate) : round(end * rate)].copy(), rate, text, source)
 
 
 def _transcript_of(recording: Path) -> Path:
@@ -76,13 +79,6 @@ def _span(row: TranscriptRow, seconds: float, alone: bool) -> tuple[float, float
     if end - start > MAX_CLIP_SECONDS:
         raise ValueError(f"lasts {end - start:.0f} s; cut it into rows of {MAX_CLIP_SECONDS} s")
     return start, end
-
-
-def _check_room(text: str, seconds: float) -> None:
-    """CTC needs a frame for each letter, and one more between doubled letters."""
-    needed = len(text) + sum(a == b for a, b in pairwise(text))
-    if needed + 1 > seconds * SAMPLE_RATE / FRAME_SAMPLES:
-        raise ValueError(f"its {len(text)} letters cannot be said in {seconds:.2f} s")
 
 
 def _side(row: TranscriptRow, roles: Sequence[Channel]) -> int:

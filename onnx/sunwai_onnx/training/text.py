@@ -24,6 +24,7 @@ from sunwai_onnx.training import (
 from sunwai_onnx.training.devices import chosen_device
 from sunwai_onnx.training.fitting import Rates
 from sunwai_onnx.training.text_features import Features
+from sunwai_onnx.training.text_network import TextModel
 
 PARTS = ("words", "units")
 WORD_PASSES, UNIT_PASSES = 6, 5
@@ -44,7 +45,8 @@ def shared_features(base: text_weights.Base, work: Path, device: str = "cpu") ->
 def train(corpora: Path, work: Path, output: Path, only: str | None, device: str) -> None:
     torch.manual_seed(0)
     base = text_weights.Base.load(TextSettings().model)
-    features, model = shared_features(base, work, device), text_weights.untrained(base).to(device)
+    features = shared_features(base, work, device)
+    model = text_weights.untrained(TextModel(), base).to(device)
     if only != "units":
         passages = islice(text_passages.passes(corpora, random.Random(0)), WORD_PASSES)
         text_words.train(model.words, features, passages, WORD_RATES, work / "words.pt")

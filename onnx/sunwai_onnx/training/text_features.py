@@ -35,7 +35,7 @@ class Features:
             self.tensor(np.concatenate([each.pieces for each in encoded])),
             self.tensor(owners + np.repeat(words.cumsum() - words, pieces)),
             self.tensor(spans + np.repeat(pieces.cumsum() - pieces, words)[:, None]),
-            self.tensor(np.concatenate([mark_cues(texts) for texts in passages])),
             Rows.of(self.tensor(pieces)),
+            self.tensor(np.concatenate([mark_cues(texts) for texts in passages])),
             Rows.of(self.tensor(words)),
         )

@@ -32,14 +32,11 @@ class Rows(NamedTuple):
         return cls(((lengths.cumsum(0) - lengths)[:, None] + places) * mask, mask)
 
 
-def spread(items: Tensor, rows: Rows | None) -> Tensor:
-    """Without `rows`, as in the served graphs, the items are one sequence."""
-    return items[None] if rows is None else functional.embedding(rows.places, items)
+def spread(items: Tensor, rows: Rows) -> Tensor:
+    return functional.embedding(rows.places, items)
 
 
-def gather(padded: Tensor, rows: Rows | None) -> Tensor:
-    if rows is None:
-        return padded[0]
+def gather(padded: Tensor, rows: Rows) -> Tensor:
     return padded.flatten(0, 1).index_select(0, rows.mask.flatten().nonzero()[:, 0])
 
 
@@ -49,9 +46,9 @@ class Texts(NamedTuple):
     pieces: Tensor  # [pieces, WIDTH]
     owners: Tensor  # [pieces]
     spans: Tensor  # [words, 2]
+    piece_rows: Rows
     marks: Tensor  # [words, MARK_CUES]
-    piece_rows: Rows | None = None
-    word_rows: Rows | None = None
+    word_rows: Rows
 
 
 class Layer(nn.Module):
@@ -65,10 +62,10 @@ class Layer(nn.Module):
         self.norm = nn.LayerNorm(WIDTH, 1e-12)
         self.dropout = nn.Dropout(0.1)
 
-    def forward(self, pieces: Tensor, rows: Rows | None) -> Tensor:
+    def forward(self, pieces: Tensor, rows: Rows) -> Tensor:
         padded = spread(self.mix(pieces), rows)
         parts = padded.view(padded.shape[0], -1, 3, HEADS, WIDTH // HEADS).permute(2, 0, 3, 1, 4)
-        mask = None if rows is None else rows.mask[:, None, None]
+        mask = rows.mask[:, None, None]
         queries, keys, values = parts.unbind()
         attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
         attended = gather(attended.transpose(1, 2).flatten(2), rows)

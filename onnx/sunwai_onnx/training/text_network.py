@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from sunwai.text.cues import GRAM_BUCKETS, MARK_CUES, TURN_CUES, WORD_CUES
 from sunwai.text.requests import (
@@ -15,6 +16,7 @@ from sunwai.text.requests import (
     SPEAKERS,
     STATE_SIZE,
     UNIT_SIZE,
+    WRITING_LABELS,
 )
 from sunwai_onnx.training.text_layers import WIDTH, Branch, Rows, Texts, gather, spread, word_states
 
@@ -37,13 +39,37 @@ class WordTagger(nn.Module):
         self.dropout = nn.Dropout(0.1)
 
     def forward(self, texts: Texts, cues: Tensor) -> Tensor:
-        """The texts must have the same number of words: the recurrence would read padding."""
         cues = torch.cat([cues, texts.marks], -1)
         states = self.states(self.dropout(word_states(self.branch(texts, cues), texts.spans)))
-        near = self.cues(spread(cues, texts.word_rows).transpose(1, 2)).transpose(1, 2).relu()
+        present = texts.word_rows.mask
+        padded = spread(cues, texts.word_rows) * present[..., None]
+        near = self.cues(padded.transpose(1, 2)).transpose(1, 2).relu()
         words = torch.cat([spread(states, texts.word_rows), near], -1)
-        logits = self.output(torch.cat([self.recurrence(words)[0], words], -1))
+        packed = pack_padded_sequence(words, present.sum(1).cpu(), True, enforce_sorted=False)
+        recurrent, _ = pad_packed_sequence(self.recurrence(packed)[0], batch_first=True)
+        logits = self.output(torch.cat([recurrent, words], -1))
         return gather(logits, texts.word_rows)
+
+
+class Punctuator(nn.Module):
+    """For each plain word, the log-odds of each of `WRITING_LABELS`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.branch = Branch(6, WORD_CUES)
+        self.output = nn.Sequential(
+            nn.Dropout(0.1),
+            nn.Linear(2 * WIDTH, WIDTH),
+            nn.GELU(),
+            nn.Linear(WIDTH, len(WRITING_LABELS)),
+        )
+
+    def forward(self, texts: Texts, cues: Tensor) -> Tensor:
+        pieces = self.branch(texts, cues)
+        # A mark depends as much on the word after it, which opens with the next piece.
+        following = functional.embedding(texts.spans[..., 1] + 1, pieces)
+        logits: Tensor = self.output(torch.cat([word_states(pieces, texts.spans), following], -1))
+        return logits
 
 
 class Summary(nn.Module):
@@ -60,11 +86,11 @@ class Summary(nn.Module):
         self.dropout = nn.Dropout(0.15)
 
     def forward(
-        self, words: Tensor, marks: Tensor, rows: Rows | None, grams: Tensor, speakers: Tensor
+        self, words: Tensor, marks: Tensor, rows: Rows, grams: Tensor, speakers: Tensor
     ) -> Tensor:
         """[units, UNIT_SIZE]. `grams` is padded with `GRAM_BUCKETS`."""
         words, marks = spread(words, rows), spread(marks, rows)
-        present = torch.ones_like(words[..., :1]) if rows is None else rows.mask[..., None].float()
+        present = rows.mask[..., None].float()
         words, lengths, places = words * present, present.sum(1, keepdim=True), present.cumsum(1)
         features = self.convolution(words.transpose(1, 2)).transpose(1, 2).relu() * present
         pooled = []
@@ -132,7 +158,7 @@ class Context(nn.Module):
         )
 
     def remember(
-        self, units: Tensor, turns: Tensor, calls: Rows | None, state: Tensor | None = None
+        self, units: Tensor, turns: Tensor, calls: Rows, state: Tensor | None = None
     ) -> Tensor:
         """Each unit beside the state of its call after it."""
         states, _ = self.recurrence(spread(torch.cat([units, turns[:, 0]], -1), calls), state)

@@ -4,20 +4,25 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from sunwai.errors import ModelError
 from sunwai_onnx.checkpoints import fetch
-from sunwai_onnx.training.text_layers import SHARED_LAYERS, pretrained_layers
-from sunwai_onnx.training.text_network import TextModel
+from sunwai_onnx.training.text_layers import SHARED_LAYERS, Branch, pretrained_layers
+from sunwai_onnx.training.text_network import Punctuator, TextModel
 
 SHIPPED = Path(__file__).parents[1] / "weights" / "text.safetensors"
+# Apart from the rest, which users retrain and keep in folders of their own.
+PUNCTUATION = SHIPPED.with_name("punctuation.safetensors")
 # Finer steps would be lost in the served seven-bit weights, and would compress worse.
 DELTA_STEPS = 15
 _FINGERPRINTED = "encoder.layer.0.output.dense.weight"
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -38,18 +43,18 @@ class Base:
         """A few weights that any other encoder would have otherwise."""
         return self.weights.get(_FINGERPRINTED, torch.zeros(1, 16))[0, :16].clone()
 
-    def branches(self, model: TextModel) -> dict[str, Tensor]:
+    def branches(self, model: nn.Module) -> dict[str, Tensor]:
         return {
-            f"{task}.branch.layers.{name}": weight
-            for task, branch in (("words", model.words.branch), ("units", model.units.branch))
+            f"{place}.layers.{name}": weight
+            for place, branch in model.named_modules()
+            if isinstance(branch, Branch)
             for name, weight in pretrained_layers(
                 self.weights, SHARED_LAYERS, len(branch.layers)
             ).items()
         }
 
 
-def untrained(base: Base) -> TextModel:
-    model = TextModel()
+def untrained(model: Network, base: Base) -> Network:
     model.load_state_dict(base.branches(model), strict=False)
     return model
 
@@ -59,17 +64,25 @@ def load(source: str) -> tuple[Base, TextModel]:
     path = Path(source) / SHIPPED.name
     if path.is_file():
         source = json.loads(path.with_name("config.json").read_bytes())["encoder"]
-    base, stored = Base.load(source), load_file(path if path.is_file() else SHIPPED)
+    base = Base.load(source)
+    return base, _filled(TextModel(), base, path if path.is_file() else SHIPPED)
+
+
+def load_punctuator(base: Base) -> Punctuator:
+    return _filled(Punctuator(), base, PUNCTUATION)
+
+
+def _filled(model: Network, base: Base, path: Path) -> Network:
+    stored = load_file(path)
     if not torch.equal(stored.pop("encoder_fingerprint"), base.fingerprint):
         raise ModelError("the text weights were trained on another encoder")
-    model = TextModel()
     for name, pretrained in base.branches(model).items():
         stored[name] = pretrained + stored[name] * stored.pop(f"{name}.scale")
     model.load_state_dict(stored)
-    return base, model.eval()
+    return model.eval()
 
 
-def save(model: TextModel, base: Base, path: Path) -> None:
+def save(model: nn.Module, base: Base, path: Path) -> None:
     trained = {name: weight.cpu() for name, weight in model.state_dict().items()}
     stored = {name: weight.half() for name, weight in trained.items()}
     for name, pretrained in base.branches(model).items():

@@ -134,6 +134,7 @@ class Options(BaseModel):
             hot_words=self._hot_words(),
             silence_seconds=silence,
             quiet_seconds=self.utterance_end_seconds,
+            partials=self.interim_results,
             marks=True,
         )
 

@@ -191,6 +191,7 @@ class GenesysSession(Adapter):
         }
         custom = request.custom_config or {}
         return call_setup(
+            partials=False,
             call_id=self.id,
             encoding=ENCODINGS[offer.format],
             sample_rate=RATE,

@@ -1,8 +1,9 @@
-"""A CTC checkpoint under training, run through the very modules that are exported."""
+"""An encoder of the WavLM family under training, run through the modules that are exported."""
 
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,8 +18,10 @@ from sunwai_onnx.checkpoints import fetch
 from sunwai_onnx.export.first_pass import load_streamable
 from sunwai_onnx.streaming_encoder import ChunkEncoder, FrontEnd
 
+HEAD_RATE_FACTOR = 20
 
-class SpeechModel(nn.Module):
+
+class StreamingModel(nn.Module):
     """Only the transformer and the head learn. The head gains each of `letters` that it lacks."""
 
     def __init__(self, settings: FirstPassSettings, letters: Iterable[str]) -> None:
@@ -58,6 +61,14 @@ class SpeechModel(nn.Module):
             features = features[frames:]
             decided.append(log_probs[:frames])
         return torch.cat(decided)
+
+    def labels_of(self, text: str) -> list[int]:
+        return [self.alphabet.labels.index(letter) for letter in text]
+
+    def parameter_groups(self, rate: float) -> list[dict[str, Any]]:
+        body = [weight for weight in self.encoder.encoder.parameters() if weight.requires_grad]
+        head = self.encoder.head.parameters()
+        return [{"params": body, "lr": rate}, {"params": head, "lr": rate * HEAD_RATE_FACTOR}]
 
     def save(self, folder: Path) -> None:
         """An ordinary checkpoint, which transformers loads too."""

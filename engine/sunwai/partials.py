@@ -1,0 +1,62 @@
+"""The partial that each channel is showing."""
+
+from dataclasses import replace
+
+from sunwai.call_setup import CallSetup, Channel
+from sunwai.clock import to_seconds
+from sunwai.events import Partial, Speaker, TimedPartial, Word
+from sunwai.heard import Stretch
+from sunwai.recognition.recognition import Guess
+from sunwai.redaction.redactor import Redactor
+
+
+class Partials:
+    def __init__(self, setup: CallSetup, redactor: Redactor | None) -> None:
+        self._setup, self._redactor = setup, redactor
+        self._shown: dict[int, tuple[int, Partial]] = {}  # by channel, with its stretch's start
+
+    def show(self, channel: int, role: Channel, guess: Guess, now: int) -> list[Partial]:
+        """Nothing, if the text is no news or a later stretch is showing. No time is past `now`."""
+        texts = [word.text for word in guess.words]
+        if self._redactor:
+            texts = self._redactor.mask_partial(self._setup.channels[channel], texts)
+        shown_start, shown = self._shown.get(channel, (guess.start, None))
+        showing = shown.text if shown and shown_start == guess.start else ""
+        if shown_start > guess.start or " ".join(texts) == showing:
+            return []
+
+        def seconds(edge: int) -> float:
+            return to_seconds(min(guess.start + edge, now))
+
+        first, last = (guess.words[0].start, guess.words[-1].end) if guess.words else (0, 0)
+        speaker: Speaker = "unknown" if role == "mixed" else role
+        partial = Partial(
+            call_id=self._setup.call_id,
+            speaker=speaker,
+            start=seconds(first),
+            end=seconds(last),
+            text=" ".join(texts),
+        )
+        self._shown[channel] = guess.start, partial
+        if not self._setup.marks:
+            return [partial]
+        words = tuple(
+            Word(text, seconds(word.start), seconds(word.end), round(word.confidence, 3))
+            for word, text in zip(guess.words, texts, strict=True)
+        )
+        return [TimedPartial(**vars(partial), channel=channel, since=seconds(0), words=words)]
+
+    def settle(self, stretch: Stretch) -> list[Partial]:
+        """The stretch's utterances have gone out: clear its partial, and show what follows it."""
+        start, shown = self._shown.get(stretch.channel, (0, None))
+        if start > stretch.transcript.start:
+            return []
+        changes = []
+        if shown and shown.text and start == stretch.transcript.start:
+            del self._shown[stretch.channel]
+            end = to_seconds(stretch.end)
+            changes.append(replace(shown, start=end, end=end, text=""))
+        if (ahead := stretch.transcript.ahead) and ahead.words:
+            now = ahead.start + ahead.words[-1].end
+            changes += self.show(stretch.channel, stretch.role, ahead, now)
+        return changes

@@ -1,0 +1,106 @@
+"""The conformer on a CPU, in int8. A partial reading computes only the frames that are new."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sunwai.clock import Floats
+from sunwai.inference import open_session
+from sunwai.recognition.alphabet import Alphabet
+from sunwai.recognition.conformer.requests import FRAME_SAMPLES, Posteriors, Reading
+
+GRAPH_FILE = "conformer.onnx"
+CACHE_IDLE_SECONDS = 5
+MAX_CACHES = 64  # a second of speech takes 3.7 MB
+
+
+@dataclass(frozen=True)
+class _Cache:
+    """Frames that had enough look-ahead to be kept, from the call's sample `start`."""
+
+    start: int
+    log_probs: Floats
+    attention: Floats  # as in `Past`
+    convolution: Floats  # likewise, after the zeros that precede the first frame
+    used_at: float = 0.0
+
+
+class ConformerRunner:
+    """Runs items one by one, because int8 activations take their scale from the whole input."""
+
+    def __init__(
+        self, folder: Path, look_ahead_frames: int, left_context_frames: int, threads: int
+    ) -> None:
+        self._session = open_session(folder / GRAPH_FILE, threads)
+        self._look_ahead, self._left_context = look_ahead_frames, left_context_frames
+        alphabet = Alphabet.load(folder)
+        self._blank = alphabet.blank
+        _, attention, convolution = (each.shape for each in self._session.get_inputs())
+        self._reach: int = convolution[2]
+        self._empty = _Cache(
+            0,
+            np.zeros((0, len(alphabet.labels)), np.float32),
+            np.zeros((*attention[:4], 0, attention[5]), np.float32),
+            np.zeros(convolution, np.float32),
+        )
+        self._caches: OrderedDict[str, _Cache] = OrderedDict()
+
+    def run(self, requests: Sequence[Reading]) -> list[Posteriors]:
+        self._forget_abandoned()
+        return [Posteriors.of(self._read(request)) for request in requests]
+
+    def _read(self, request: Reading) -> Floats:
+        cache = self._recall(request)
+        known = len(cache.log_probs)
+        unseen = max(0, known - self._left_context)
+        inputs = {
+            "audio": request.audio[unseen * FRAME_SAMPLES :],
+            "attention": cache.attention[..., unseen:, :],
+            "convolution": cache.convolution[:, :, -self._reach :],
+        }
+        new, attention, convolution = self._session.run(None, inputs)
+        log_probs: Floats = np.concatenate([cache.log_probs, new])
+        if request.stream:
+            kept = self._seam(log_probs, known) - known
+            self._caches[request.stream] = _Cache(
+                request.start,
+                log_probs[: known + kept],
+                np.concatenate([cache.attention, attention[..., :kept, :]], axis=4),
+                np.concatenate([cache.convolution, convolution[:, :, :kept]], axis=2),
+                time.monotonic(),
+            )
+        return log_probs
+
+    def _recall(self, request: Reading) -> _Cache:
+        """What is known of the request's first frames. A piece begins inside the one before it."""
+        cache = self._caches.pop(request.stream or "", None)
+        if cache is None or not request.partial:
+            return self._empty
+        first, offset = divmod(request.start - cache.start, FRAME_SAMPLES)
+        known = len(cache.log_probs) - first
+        if first < 0 or offset or not 0 < known < len(request.audio) // FRAME_SAMPLES:
+            return self._empty
+        return replace(
+            cache,
+            log_probs=cache.log_probs[first:],
+            attention=cache.attention[..., first:, :],
+            convolution=cache.convolution[:, :, first:],
+        )
+
+    def _seam(self, log_probs: Floats, known: int) -> int:
+        """Between two blanks. Beside a label, the next reading often writes that label again."""
+        blank = log_probs.argmax(axis=1) == self._blank
+        latest = len(blank) - max(1, self._look_ahead)
+        return next((at for at in range(latest, known, -1) if blank[at - 1 : at + 1].all()), known)
+
+    def _forget_abandoned(self) -> None:
+        stale = time.monotonic() - CACHE_IDLE_SECONDS
+        while self._caches:
+            oldest = next(iter(self._caches.values()))
+            if oldest.used_at > stale and len(self._caches) <= MAX_CACHES:
+                break
+            self._caches.popitem(last=False)

@@ -1,0 +1,64 @@
+"""The conformer as a stretch uses it: whole readings, and partial ones while speech goes on."""
+
+from sunwai.clock import Floats
+from sunwai.errors import ModelError
+from sunwai.inference import Model, ModelTask, Pending, wait
+from sunwai.recognition.conformer.requests import Posteriors, Reading
+from sunwai.recognition.decoder import Decoder
+from sunwai.recognition.words import TimedWord
+from sunwai.settings.recognition import FirstPassSettings
+
+SAMPLES_PER_MS = 16
+
+ConformerModel = Model[Reading, Posteriors]
+
+
+class ConformerStream:
+    """An `EncoderStream`. It is never behind: a late answer only makes the next step longer."""
+
+    behind = must_hear = False
+
+    def __init__(
+        self,
+        model: ConformerModel,
+        decoder: Decoder,
+        settings: FirstPassSettings,
+        name: str | None,
+        start: int,
+    ) -> None:
+        self._model, self._decoder = model, decoder
+        self._name, self._start = name, start
+        self._chunk = settings.chunk_ms * SAMPLES_PER_MS
+        self._due = self._chunk + settings.look_ahead_ms * SAMPLES_PER_MS
+        self._waiting: Floats | None = None
+        self._pending: Pending[Posteriors] | None = None
+
+    def skip_to(self, length: int) -> None:
+        self._due, self._waiting, self._pending = length + self._chunk, None, None
+
+    def hear(self, audio: Floats) -> None:
+        if len(audio) >= self._due:
+            self._waiting = audio
+
+    def poll(self) -> list[TimedWord] | None:
+        if self._pending is None and (audio := self._waiting) is not None:
+            self.skip_to(len(audio))
+            self._pending = self._model.submit(Reading(audio, self._start, self._name, True))
+        if self._pending is None or not self._pending.done():
+            return None
+        answer, self._pending = self._pending, None
+        try:
+            return self._decoder.decode(self._dense(answer.result()))
+        except ModelError:
+            return None  # the final reading reports it, if it lasts
+
+    def read(self, audio: Floats) -> ModelTask[Floats]:
+        return self._answer(self._model.submit(Reading(audio, self._start, self._name)))
+
+    finish = read
+
+    def _answer(self, pending: Pending[Posteriors]) -> ModelTask[Floats]:
+        return self._dense((yield from wait(pending)))
+
+    def _dense(self, posteriors: Posteriors) -> Floats:
+        return posteriors.dense(len(self._decoder.alphabet.labels))

@@ -1,0 +1,157 @@
+"""A stretch whose final words come from the CTC model alone, and in pieces if it is long."""
+
+import math
+import sys
+from collections.abc import Sequence
+
+from sunwai.audio.endpointing import Speech
+from sunwai.clock import Floats, to_samples
+from sunwai.errors import ModelError
+from sunwai.inference import ModelTask, TaskFuture
+from sunwai.recognition import pieces
+from sunwai.recognition.recogniser import Recogniser
+from sunwai.recognition.recognition import REMEMBERED_WORDS, ChannelState, Guess, Transcript
+from sunwai.recognition.words import TimedWord, shifted
+from sunwai.text.punctuation import Punctuation
+
+
+class OnePass:
+    """A `Recognition`. Each piece is read whole, with audio on both sides of its cuts."""
+
+    def __init__(self, recogniser: Recogniser, language: str, channel: ChannelState) -> None:
+        self._recogniser, self._language, self._channel = recogniser, language, channel
+        endpoint = recogniser.config.endpoint
+        self._longest = to_samples(endpoint.max_stretch_seconds)
+        self._length = min(to_samples(endpoint.piece_seconds), self._longest)
+        self._shed = recogniser.sheds()
+        self._began = self._start = self._first = -1  # the stretch, the piece, and its context
+        self._tries = 0
+        self._early: tuple[int, TaskFuture[list[TimedWord]]] | None = None  # with its audio's end
+        self._early_is_due = False  # as a partial
+
+    @property
+    def behind(self) -> bool:
+        return self._stream.behind
+
+    def hear(self, speech: Speech) -> None:
+        if self._began < 0:
+            self._began = speech.start
+            self._begin_piece(max(speech.start, self._channel.final_until))
+        # When a call is restored, it hears again some audio whose words are final.
+        if speech.end < self._start + pieces.GRID or self._first < speech.start:
+            return
+        audio, partials = self._audio(speech), self._shows_partials()
+        if speech.state == "pausing" and (partials or self._recogniser.has_spare()):
+            # If the pause lasts, this is the final reading. If not, it is a good partial.
+            self._early, self._early_is_due = (speech.end, TaskFuture(self._read(audio))), partials
+            self._stream.skip_to(len(audio))
+        elif partials and speech.state == "speaking" and not self._is_nearly_due(speech):
+            self._stream.hear(audio)
+
+    def poll(self) -> Guess | None:
+        words = self._stream.poll()
+        if self._early and self._early_is_due and self._early[1].done():
+            self._early_is_due = False
+            words = None if self._early[1].failure else self._early[1].result()
+        return None if words is None else self._guess(self._own(words))
+
+    def finalise(self, speech: Speech) -> ModelTask[Transcript | None]:
+        ended, waiting = speech.state == "ended", speech.end - self._start
+        if not ended and (speech.state != "speaking" or waiting < self._due()):
+            return None
+        words, failures = yield from self._final_words(speech)
+        marks = yield from self._punctuate(words, failures)
+        cut = pieces.Cut(len(words), speech.end - self._first)
+        if not ended:
+            earliest = self._start - self._first
+            earliest += max(pieces.SHORTEST_PIECE, waiting - self._length + pieces.SHORTEST_PIECE)
+            floor = -sys.float_info.max if self._tries else pieces.POOR_CUT
+            floor = -math.inf if waiting >= self._longest else floor
+            chosen = pieces.choose_cut(words, marks.breaks(), earliest, cut.sample, floor)
+            if chosen is None:
+                self._tries += 1
+                return None
+            cut = chosen
+        start, end, first = self._start, self._first + cut.sample, self._first
+        written = shifted(marks.write(cut.words), first)
+        self._channel.said = [*self._channel.said, *written][-REMEMBERED_WORDS:]
+        self._channel.ahead = [word.text for word in words[cut.words :]]
+        if not ended:
+            self._channel.final_until = end
+            self._begin_piece(end)
+            self._stream.skip_to(speech.end - self._first)
+        return Transcript(
+            start,
+            end,
+            self._recogniser.spelled(shifted(written, -start), self._language),
+            self._language,
+            failures,
+            punctuated=marks.is_known,
+            ahead=self._guess(shifted(words[cut.words :], first - self._first))
+            if not ended and self._shows_partials()
+            else None,
+        )
+
+    def _begin_piece(self, start: int) -> None:
+        self._start, self._tries, self._early = start, 0, None
+        self._first = max(self._began, start - pieces.LEFT_CONTEXT)
+        name = self._channel.stream if self._shows_partials() else None
+        self._stream = self._recogniser.open_stream(name, self._first)
+
+    def _due(self) -> int:
+        """The length at which the piece is read for its final words."""
+        return min(self._length + self._tries * pieces.RETRY, self._longest)
+
+    def _is_nearly_due(self, speech: Speech) -> bool:
+        return speech.end - self._start > self._due() - pieces.RIGHT_CONTEXT
+
+    def _shows_partials(self) -> bool:
+        return not self._shed and self._recogniser.wants_partials()
+
+    def _audio(self, speech: Speech) -> Floats:
+        return speech.audio[self._first - speech.start :]
+
+    def _read(self, audio: Floats) -> ModelTask[list[TimedWord]]:
+        """It is sent at once, though a task's own code runs only when it is polled."""
+        reading = self._stream.read(audio)
+
+        def decode() -> ModelTask[list[TimedWord]]:
+            return self._recogniser.decoder.decode((yield from reading))
+
+        return decode()
+
+    def _final_words(self, speech: Speech) -> ModelTask[tuple[list[TimedWord], list[ModelError]]]:
+        is_early = self._early and self._early[0] == speech.end
+        job = (
+            self._early[1]
+            if self._early and is_early
+            else TaskFuture(self._read(self._audio(speech)))
+        )
+        while not job.done():
+            yield
+        return ([], [job.failure]) if job.failure else (self._own(job.result()), [])
+
+    def _punctuate(
+        self, words: Sequence[TimedWord], failures: list[ModelError]
+    ) -> ModelTask[Punctuation]:
+        before = self._channel.said
+        plain = Punctuation(words, before, self._first, self._recogniser.hot_words)
+        if self._language != "en" or not words:
+            return plain
+        try:
+            return (yield from plain.judged_by(self._recogniser.text))
+        except ModelError as error:
+            failures.append(error)
+            return plain
+
+    def _own(self, words: Sequence[TimedWord]) -> list[TimedWord]:
+        """Less those of the piece before."""
+        if self._first == self._start:
+            return list(words)
+        before = [word.text for word in self._channel.said if word.end > self._first]
+        cut = self._start - self._first
+        return list(words[pieces.find_cut(words, cut, before, self._channel.ahead) :])
+
+    def _guess(self, words: Sequence[TimedWord]) -> Guess:
+        timed = shifted(words, self._first - self._start)
+        return Guess(self._start, self._recogniser.spelled(timed, self._language))

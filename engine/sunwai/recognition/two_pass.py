@@ -1,0 +1,96 @@
+"""A stretch whose final words come from Whisper, checked by a first pass where there is one."""
+
+from dataclasses import replace
+from uuid import uuid4
+
+from sunwai.audio.endpointing import Speech
+from sunwai.clock import Floats
+from sunwai.errors import ModelError
+from sunwai.inference import ModelTask, Pending, TaskFuture, wait
+from sunwai.recognition import guard, unchecked
+from sunwai.recognition.letters import hear_letters
+from sunwai.recognition.recogniser import Recogniser, Whisper
+from sunwai.recognition.recognition import Guess, Transcript
+from sunwai.recognition.whisper import MANNERS, Hypothesis, WhisperRequest, likeliest
+from sunwai.recognition.words import TimedWord
+
+
+class TwoPass:
+    """A `Recognition`. If one pass fails, the other's words stand."""
+
+    def __init__(self, recogniser: Recogniser, language: str, whisper: Whisper) -> None:
+        self._recogniser, self._language, self._whisper = recogniser, language, whisper
+        wanted = recogniser.first_pass_hears(language)
+        self._shed = wanted and recogniser.sheds()
+        self._stream = recogniser.open_stream(uuid4().hex, 0) if wanted and not self._shed else None
+        self._start = 0
+        self._first_pass: TaskFuture[Floats] | None = None
+        self._decoding: dict[int, Pending[list[Hypothesis]]] = {}  # by the length of its audio
+
+    @property
+    def behind(self) -> bool:
+        return bool(self._stream and self._stream.behind)
+
+    def hear(self, speech: Speech) -> None:
+        self._start, stream = speech.start, self._stream
+        if stream and speech.is_over:
+            self._first_pass = TaskFuture(stream.finish(speech.audio))
+        elif stream and (stream.must_hear or self._recogniser.wants_partials()):
+            stream.hear(speech.audio)
+        # Whisper starts in the silence that may end the stretch. In `auto` it waits its turn.
+        may_start = speech.is_over or (speech.state == "pausing" and self._recogniser.has_spare())
+        if may_start and self._language != "auto" and len(speech.audio) not in self._decoding:
+            self._decoding = {len(speech.audio): self._whisper.submit(self._request(speech))}
+
+    def poll(self) -> Guess | None:
+        words = self._stream.poll() if self._stream else None
+        if words is None or not self._recogniser.wants_partials():
+            return None
+        return Guess(self._start, self._recogniser.spelled(words, self._language))
+
+    def finalise(self, speech: Speech) -> ModelTask[Transcript | None]:
+        if not speech.is_over:
+            return None
+        log_probs, failures = None, []
+        try:
+            log_probs = (yield from wait(self._first_pass)) if self._first_pass else None
+        except ModelError as error:
+            failures.append(error)
+        try:
+            words = yield from self._second_pass(speech, log_probs)
+        except ModelError as error:
+            failures.append(error)
+            words = [] if log_probs is None else self._recogniser.decoder.decode(log_probs)
+        words = self._recogniser.spelled(words, self._language)
+        return Transcript(speech.start, speech.end, words, self._language, failures, self._shed)
+
+    def _request(self, speech: Speech) -> WhisperRequest:
+        hot_words = self._recogniser.hot_words
+        return WhisperRequest(speech.audio, self._language, hot_words, timed=self._stream is None)
+
+    def _second_pass(self, speech: Speech, log_probs: Floats | None) -> ModelTask[list[TimedWord]]:
+        if self._language == "auto":
+            return unchecked.choose_words((yield from self._detect(speech)), speech.voiced)
+        hypotheses = yield from wait(self._decoding[len(speech.audio)])
+        if log_probs is None:
+            is_cut = MANNERS[self._language].min_window_seconds < 30
+            if is_cut and unchecked.needs_retry(hypotheses, speech.voiced):
+                hypotheses = [*hypotheses, *(yield from self._retry(speech))]
+            return unchecked.choose_words(hypotheses, speech.voiced)
+        letters = hear_letters(log_probs, self._recogniser.decoder.alphabet)
+        evidence = guard.Evidence(speech.voiced, letters)
+        if guard.needs_retry(hypotheses, evidence):
+            hypotheses = [*hypotheses, *(yield from self._retry(speech))]
+        return guard.choose_words(hypotheses, evidence)
+
+    def _retry(self, speech: Speech) -> ModelTask[list[Hypothesis]]:
+        """Again, slowly, in Whisper's full window."""
+        return wait(self._whisper.submit(replace(self._request(speech), full_window=True)))
+
+    def _detect(self, speech: Speech) -> ModelTask[list[Hypothesis]]:
+        leanings = dict(self._recogniser.leanings)
+        request = replace(self._request(speech), leanings=leanings)
+        hypotheses = yield from wait(self._whisper.submit(request))
+        self._language = likeliest(hypotheses[0].detected, leanings)
+        self._recogniser.lean(hypotheses[0].detected)
+        return hypotheses

@@ -1,0 +1,158 @@
+"""Speech in; partials at once, and stretches with their final words in the order of the call."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sunwai.audio.endpointing import Speech
+from sunwai.audio.voice_activity import WINDOW_SAMPLES
+from sunwai.call_setup import CallSetup
+from sunwai.clock import to_samples, to_seconds
+from sunwai.events import Partial, Utterance
+from sunwai.heard import Bookmark, Heard, Marked, Spoken, Stretch
+from sunwai.inference import TaskFuture
+from sunwai.partials import Partials
+from sunwai.recognition.one_pass import OnePass
+from sunwai.recognition.recogniser import Recogniser
+from sunwai.recognition.recognition import REMEMBERED_WORDS, ChannelState, Recognition, Transcript
+from sunwai.recognition.two_pass import TwoPass
+from sunwai.recognition.words import TimedWord
+from sunwai.redaction.redactor import Redactor
+
+MAX_WAITING_ENDPOINTS = 2
+MAX_WAITING_ITEMS = 256  # an open stretch adds one for each window
+# Voice this far from any word was not recognised. Nearer, it is a word's edge or a breath.
+WORD_REACH = to_samples(0.6)
+
+
+def open_recognition(recogniser: Recogniser, language: str, channel: ChannelState) -> Recognition:
+    if whisper := recogniser.whisper_for(language):
+        return TwoPass(recogniser, language, whisper)
+    return OnePass(recogniser, language, channel)
+
+
+class Transcriber:
+    """It never waits: `poll` gives what the models' answers have made ready."""
+
+    def __init__(self, setup: CallSetup, recogniser: Recogniser, redactor: Redactor | None) -> None:
+        self._setup, self._recogniser = setup, recogniser
+        self._partials = Partials(setup, redactor)
+        self._channels = [ChannelState() for _ in setup.channels]
+        self._open: dict[int, Recognition] = {}  # by channel
+        self._unfinished: dict[Recognition, Spoken] = {}  # with its latest speech
+        self._waiting: deque[Heard | tuple[Recognition, Spoken]] = deque()
+        self._finalising: TaskFuture[Transcript | None] | None = None  # the first that is waiting
+        self._stretches = 0
+
+    def restore(self, bookmark: Bookmark, said: Sequence[Utterance]) -> None:
+        """A bookmark holds no words, so the latest come from the stored utterances."""
+        self._waiting.clear()
+        self._stretches = bookmark.stretches
+        for role, state, final in zip(
+            self._setup.channels, self._channels, bookmark.finals, strict=False
+        ):
+            words = [
+                TimedWord(word.text, to_samples(word.start or 0), to_samples(word.end or 0), 1.0)
+                for utterance in said
+                if role in ("mixed", utterance.speaker)
+                for word in utterance.words
+            ]
+            state.final_until, state.said = final, words[-REMEMBERED_WORDS:]
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def behind(self) -> bool:
+        return (
+            len(self._unfinished) - len(self._open) >= MAX_WAITING_ENDPOINTS
+            or len(self._waiting) >= MAX_WAITING_ITEMS
+            or any(recognition.behind for recognition in self._unfinished)
+        )
+
+    def put(self, item: Heard | Spoken) -> None:
+        if not isinstance(item, Spoken):
+            self._waiting.append(item)
+            return
+        recognition = self._open.pop(item.channel, None) or open_recognition(
+            self._recogniser, item.language, self._channels[item.channel]
+        )
+        if not item.speech.is_over:
+            self._open[item.channel] = recognition
+        recognition.hear(item.speech)
+        self._unfinished[recognition] = item
+        self._waiting.append((recognition, item))
+
+    def poll(self) -> list[Partial | Heard]:
+        ready: list[Partial | Heard] = []
+        for recognition, spoken in self._unfinished.items():
+            if guess := recognition.poll():
+                ready += self._partials.show(spoken.channel, spoken.role, guess, spoken.now)
+        while self._waiting:
+            item = self._waiting[0]
+            if not isinstance(item, tuple):
+                ready.append(self._placed(item))
+            elif (final := self._finalise(*item)) is not None:
+                ready += final
+            else:
+                break
+            self._waiting.popleft()
+        return ready
+
+    def settle(self, heard: Heard) -> list[Partial]:
+        return self._partials.settle(heard) if isinstance(heard, Stretch) else []
+
+    def _finalise(self, recognition: Recognition, spoken: Spoken) -> list[Heard] | None:
+        """None while a model's answer is due."""
+        job = self._finalising = self._finalising or TaskFuture(recognition.finalise(spoken.speech))
+        if not job.done():
+            return None
+        self._finalising = None
+        if (transcript := job.result()) is None:
+            return []
+        self._stretches += 1
+        stretch = self._placed(_stretch(self._stretches - 1, spoken, transcript))
+        if spoken.speech.is_over:
+            del self._unfinished[recognition]
+        elif self._setup.marks:
+            cut = Marked("speech_cut", spoken.channel, transcript.end)
+            return [stretch, cut, replace(cut, kind="speech_started")]
+        return [stretch]
+
+    def _placed(self, item: Heard) -> Heard:
+        """With what the listener's bookmark could not know."""
+        if item.bookmark is None:
+            return item
+        finals = tuple(state.final_until for state in self._channels)
+        bookmark = replace(item.bookmark, stretches=self._stretches, finals=finals)
+        return replace(item, bookmark=bookmark)
+
+
+def _stretch(number: int, spoken: Spoken, transcript: Transcript) -> Stretch:
+    speech = spoken.speech
+    voiced, wordless = _voiced_samples(speech, transcript)
+    return Stretch(
+        number,
+        spoken.channel,
+        speech.audio[transcript.start - speech.start : transcript.end - speech.start],
+        min(transcript.end, spoken.now),
+        transcript,
+        spoken.role,
+        spoken.horizon,
+        to_seconds(voiced),
+        to_seconds(wordless),
+        bookmark=spoken.bookmark,
+    )
+
+
+def _voiced_samples(speech: Speech, transcript: Transcript) -> tuple[int, int]:
+    """All of them, and those that gave no word."""
+    places = speech.start + np.flatnonzero(speech.voiced) * WINDOW_SAMPLES
+    places = places[(places >= transcript.start) & (places < transcript.end)] - transcript.start
+    wordless = np.ones(len(places), bool)
+    for word in transcript.words:
+        wordless &= (places < word.start - WORD_REACH) | (places > word.end + WORD_REACH)
+    return len(places) * WINDOW_SAMPLES, int(wordless.sum()) * WINDOW_SAMPLES

@@ -1,0 +1,79 @@
+"""Train the punctuator: `python -m sunwai_onnx.training.punctuation`. It resumes if stopped."""
+
+import argparse
+import logging
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from sunwai.config import load_config
+from sunwai.settings.text import TextSettings
+from sunwai.text.cues import word_cues
+from sunwai_onnx.training import punctuation_corpora, text_weights
+from sunwai_onnx.training.devices import chosen_device
+from sunwai_onnx.training.fitting import Rates, fit
+from sunwai_onnx.training.punctuation_corpora import Labelled
+from sunwai_onnx.training.text import shared_features
+from sunwai_onnx.training.text_corpora import UNKNOWN
+from sunwai_onnx.training.text_features import Features
+from sunwai_onnx.training.text_network import Punctuator
+
+PASSES = 3
+RATES = Rates(layers=2.5e-4, heads=1e-3)
+BATCH_WORDS = 480
+# Of each of `WRITING_LABELS`. A question's label counts in full only at its last word.
+WEIGHTS = (1.0, 0.1, 0.6, 0.6, 0.3)
+
+Passage = Sequence[Labelled]
+
+
+def batches(passages: Iterable[Passage], chance: random.Random) -> Iterator[list[Passage]]:
+    shuffled = list(passages)
+    chance.shuffle(shuffled)
+    batch: list[Passage] = []
+    for passage in shuffled:
+        batch.append(passage)
+        if sum(map(len, batch)) >= BATCH_WORDS:
+            yield batch
+            batch = []
+
+
+def loss(model: Punctuator, features: Features, passages: Sequence[Passage]) -> Tensor:
+    texts = [[each.word for each in passage] for passage in passages]
+    cues = np.concatenate([word_cues(words, features.encode(words).words) for words in texts])
+    logits = model(features.batch(texts), features.tensor(cues))
+    labels = features.tensor([each[1:] for passage in passages for each in passage]).float()
+    weights = features.tensor(WEIGHTS).float().repeat(len(labels), 1)
+    weights[labels[:, 0] == 1, 1] = 1.5
+    weights *= labels != UNKNOWN
+    return binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum") / BATCH_WORDS
+
+
+def train(corpora: Path, work: Path, output: Path, device: str) -> None:
+    torch.manual_seed(0)
+    chance, base = random.Random(0), text_weights.Base.load(TextSettings().model)
+    features = shared_features(base, work, device)
+    model = text_weights.untrained(Punctuator(), base).to(device)
+    passes = islice(punctuation_corpora.passes(corpora, chance), PASSES)
+    steps = [batch for passages in passes for batch in batches(passages, chance)]
+    fit(model, steps, partial(loss, model, features), RATES, work / "punctuation.pt")
+    text_weights.save(model, base, output)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--work", type=Path, default=load_config().cache / "text-training")
+    parser.add_argument("--output", type=Path, default=text_weights.PUNCTUATION)
+    parser.add_argument("--device", choices=("cpu", "cuda"))
+    given = parser.parse_args()
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("sunwai_onnx").setLevel(logging.INFO)
+    train(given.corpora, given.work, given.output, chosen_device(given.device))

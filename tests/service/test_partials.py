@@ -1,0 +1,74 @@
+"""Partials are computed only while somebody receives them."""
+
+import asyncio
+
+import numpy as np
+import pytest
+
+from sunwai_serve.calls import housekeeping
+from sunwai_serve.records import audience
+from sunwai_serve.records.filters import EventFilter
+from tests.pipeline.tones import ToneStream, ToneToolkit, speak
+from tests.service.wire import STOP, eventually, of_type, rest, send, texts, until
+
+SETUP = {"encoding": "pcm_s16le", "sample_rate": 8000, "channels": ["customer"]}
+SPEECH = speak("my card is lost.", 1).tobytes()
+
+
+@pytest.fixture
+def start(ingress, monkeypatch):
+    monkeypatch.setattr(housekeeping, "OFTEN_SECONDS", 0.02)
+    return lambda sections=None: ingress(ToneToolkit(monkeypatch), sections)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The audio of each step that was taken for a partial."""
+    taken, hear = [], ToneStream.hear
+    monkeypatch.setattr(ToneStream, "hear", lambda *given: (taken.append(given), hear(*given)))
+    return taken
+
+
+@pytest.mark.parametrize("query", ["types=utterance,alert", "call_id=another", "agent_id=another"])
+async def test_none_is_computed_for_a_watcher_who_would_not_get_it(start, steps, query):
+    service = await start()
+    async with service.watch(query):
+        events, _ = await service.exchange(
+            {"type": "start", "partials": False} | SETUP, SPEECH, STOP
+        )
+    assert (texts(events), of_type(events, "partial"), steps) == (["my card is lost."], [], [])
+
+
+async def test_they_start_and_stop_with_a_watcher_at_any_ingress(start, steps, store_url):
+    own = await start({"store": {"url": store_url}})
+    other = await start({"store": {"url": store_url}}) if store_url else own
+    watching = own.switchboard.feed.audience.wants_partials
+    async with own.call(**SETUP, call_id="a", partials=False) as socket:
+        async with other.watch("call_id=a") as watcher:
+            await eventually(lambda: watching("a", {}))
+            await send(socket, SPEECH)
+            assert (await until(watcher, "partial"))[-1]["text"].startswith("my")
+            events = await until(socket, "utterance")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(audience, "LAPSE_SECONDS", 0)
+            await eventually(lambda: not watching("a", {}))
+        steps.clear()
+        await send(socket, SPEECH, STOP)
+        events += await rest(socket)
+    assert (texts(events), of_type(events, "partial"), steps) == (["my card is lost."] * 2, [], [])
+
+
+def test_a_watcher_of_a_queue_wants_only_its_calls():
+    watchers = audience.Audience()
+    watchers.add("wall", EventFilter(queue="billing"))
+    assert watchers.wants_partials("a", {"metadata.queue": "billing", "agent_id": "jo"})
+    assert not watchers.wants_partials("a", {"metadata.queue": "sales"})
+
+
+async def test_voice_without_words_shows_in_the_metrics(start):
+    service = await start()
+    hum = (8000 * np.sin(2 * np.pi * 100 * np.arange(16000) / 8000)).astype("<i2").tobytes()
+    await service.exchange({"type": "start"} | SETUP, SPEECH, hum, STOP)
+    metrics = await asyncio.wait_for(service.metrics(), 60)
+    assert metrics["sunwai_wordless_speech_seconds_total"] == pytest.approx(2, abs=0.1)
+    assert metrics["sunwai_speech_seconds_total"] == pytest.approx(3.3, abs=0.2)
