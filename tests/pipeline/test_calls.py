@@ -154,7 +154,7 @@ def test_times_are_right_at_any_rate(pipeline, rate):
     assert (utterance.start, utterance.end) == pytest.approx((loud[0], loud[-1]), abs=0.2)
 
 
-@pytest.mark.parametrize("text", ["Yes.", "No, no, no."])
+@pytest.mark.parametrize("text", ["Okay.", "No, no, no."])
 def test_short_replies_are_kept(pipeline, text):
     events = play(pipeline.open_call(setup()), pcm(spoken(text)))
     cleaned = " ".join(utterance.clean_text for utterance in only(Utterance, events))

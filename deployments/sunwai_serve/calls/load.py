@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# A chunk of the first pass is half a second, so a wait beyond this only grows.
+# A call asks the encoder about this often, so a longer wait only grows.
 MAX_WAIT_SECONDS = 0.6
 # A passing burst of speech is no overload.
 PATIENCE_SECONDS = 3

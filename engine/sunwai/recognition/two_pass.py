@@ -11,7 +11,7 @@ from sunwai.recognition import guard, unchecked
 from sunwai.recognition.letters import hear_letters
 from sunwai.recognition.recogniser import Recogniser, Whisper
 from sunwai.recognition.recognition import Guess, Transcript
-from sunwai.recognition.whisper import MANNERS, Hypothesis, WhisperRequest, likeliest
+from sunwai.recognition.whisper import Hypothesis, WhisperRequest, likeliest
 from sunwai.recognition.words import TimedWord
 
 
@@ -73,8 +73,7 @@ class TwoPass:
             return unchecked.choose_words((yield from self._detect(speech)), speech.voiced)
         hypotheses = yield from wait(self._decoding[len(speech.audio)])
         if log_probs is None:
-            is_cut = MANNERS[self._language].min_window_seconds < 30
-            if is_cut and unchecked.needs_retry(hypotheses, speech.voiced):
+            if not hypotheses[0].full_window and unchecked.needs_retry(hypotheses, speech.voiced):
                 hypotheses = [*hypotheses, *(yield from self._retry(speech))]
             return unchecked.choose_words(hypotheses, speech.voiced)
         letters = hear_letters(log_probs, self._recogniser.decoder.alphabet)

@@ -24,6 +24,7 @@ FULL_WINDOW_SECONDS = 30
 # window much shorter than 10 s.
 MIN_WINDOW_SECONDS = 10
 TRAILING_SILENCE_SECONDS = 3
+LARGE_V3_BANDS = 128
 SPARE_TOKENS = 8
 MAX_TOKENS = 224
 MAX_HOT_WORD_TOKENS = 100
@@ -38,15 +39,15 @@ class _Manner(NamedTuple):
 
     prompt: str
     tokens_per_second: int  # above the fastest speech
-    min_window_seconds: int = MIN_WINDOW_SECONDS
+    min_window_seconds: tuple[int, int] = (MIN_WINDOW_SECONDS,) * 2  # before large-v3, and since
 
 
 MANNERS = {
     "en": _Manner(" Okay, um, so, uh, let me see.", 8),
     "de": _Manner(" Okay, ähm, also, äh, mal sehen.", 10),
     "fr": _Manner(" Bon, euh, alors, euh, voyons.", 10),
-    "hi": _Manner("", 24, FULL_WINDOW_SECONDS),
-    "hi-en": _Manner("", 24, FULL_WINDOW_SECONDS),
+    "hi": _Manner("", 24, (FULL_WINDOW_SECONDS, 15)),
+    "hi-en": _Manner("", 24, (FULL_WINDOW_SECONDS, 15)),
 }
 
 
@@ -76,6 +77,7 @@ class Hypothesis:
     finished: bool
     edges: tuple[int, ...] = ()
     detected: Mapping[str, float] = field(default_factory=dict)
+    full_window: bool = False
 
 
 def likeliest(detected: Mapping[str, float], leanings: Mapping[str, float]) -> str:
@@ -144,7 +146,8 @@ class WhisperRunner:
     def _shape(self, request: WhisperRequest) -> _Shape:
         manner = MANNERS[request.language]
         seconds = 2 * math.ceil(len(request.audio) / SAMPLE_RATE / 2)
-        window = max(manner.min_window_seconds, seconds + TRAILING_SILENCE_SECONDS)
+        least = manner.min_window_seconds[len(self._mel_filters) == LARGE_V3_BANDS]
+        window = max(least, seconds + TRAILING_SILENCE_SECONDS)
         # A hot word must stay text, even if it spells one of Whisper's control tokens.
         names = "".join(f" {word}," for word in request.hot_words).replace("|", "")
         context = (*self._encode(names)[:MAX_HOT_WORD_TOKENS], *self._encode(manner.prompt))
@@ -180,6 +183,7 @@ class WhisperRunner:
         foreign = self._foreign(shape.language)
         # On a GPU, suppressing that many tokens in several beams takes a second for each step.
         width = 1 if foreign and self._device == "cuda" else self._beam_width
+        is_full = shape.window_seconds == FULL_WINDOW_SECONDS
         results = self._model.generate(
             encoded,
             [list(shape.prompt)] * encoded.shape[0],
@@ -191,7 +195,7 @@ class WhisperRunner:
         )
         return [
             [
-                Hypothesis(self._text(ids), score, len(ids) < limit)
+                Hypothesis(self._text(ids), score, len(ids) < limit, full_window=is_full)
                 for ids, score in zip(result.sequences_ids, result.scores, strict=True)
             ]
             for result in results
