@@ -10,11 +10,19 @@ from typing import Any
 from benchmarks import held_out
 from benchmarks.reporting import show
 from sunwai import load_config
+from sunwai.clock import to_samples
 from sunwai.evaluation.scores import Tally, f1, overlap, score, total
-from sunwai.inference import Runner
+from sunwai.inference import Inline, TaskFuture
+from sunwai.recognition.words import TimedWord
 from sunwai.stages import load_runner
-from sunwai.text.punctuation import BIASES, CAPITAL, COMMA, END, QUESTION
-from sunwai.text.requests import PunctuateRequest
+from sunwai.text.punctuation import (
+    CAPITAL,
+    COMMA,
+    END,
+    NEUTRAL_PAUSE_SECONDS,
+    QUESTION,
+    Punctuation,
+)
 from sunwai_onnx.prepare import prepare
 from sunwai_onnx.training import text_corpora
 from sunwai_onnx.training.punctuation_corpora import Labelled, is_english, sentences
@@ -49,9 +57,14 @@ def support_calls(split: str) -> Iterator[list[Turn]]:
             yield [[word for each in sentences(turn) for word in each] for turn in turns]
 
 
-def tallies(runner: Runner[Any, Any], turn: Turn) -> dict[str, Tally]:
-    (result,) = runner.run([PunctuateRequest(tuple(each.word for each in turn))])
-    given = result.odds + BIASES > 0
+def tallies(model: Inline[Any, Any], turn: Turn) -> dict[str, Tally]:
+    step = to_samples(NEUTRAL_PAUSE_SECONDS)
+    words = [TimedWord(each.word, at * step, at * step, 1.0) for at, each in enumerate(turn)]
+    judging = TaskFuture(Punctuation(words, (), 0).judged_by(model))
+    judging.done()
+    odds = judging.result().odds
+    assert odds is not None
+    given = odds > 0
 
     def tally(ours: Sequence[object], wanted: Sequence[int]) -> Tally:
         known = [at for at, label in enumerate(wanted) if label != UNKNOWN]
@@ -76,7 +89,7 @@ def main() -> None:
     parser.add_argument("--split", choices=["test", "dev"], default="test")
     given = parser.parse_args()
     prepare(config := load_config(), "text")
-    runner = load_runner(config, "text")
+    model = Inline(load_runner(config, "text"))
     sets = {
         "Switchboard": switchboard(given.corpora, given.split),
         "model-written calls": support_calls(given.split),
@@ -84,7 +97,7 @@ def main() -> None:
     for title, calls in sets.items():
         by_call: defaultdict[str, list[Tally]] = defaultdict(list)
         for call in calls:
-            found = [tallies(runner, turn) for turn in call if turn]
+            found = [tallies(model, turn) for turn in call if turn]
             for name in found[0]:
                 by_call[name].append(total([each[name] for each in found]))
         for name, counts in by_call.items():

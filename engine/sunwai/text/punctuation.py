@@ -17,14 +17,13 @@ from sunwai.text.figures import figure_spans
 from sunwai.text.requests import PunctuateRequest, PunctuateResult, TextRequest, TextResult
 
 END, QUESTION, COMMA, CAPITAL, ACRONYM = range(5)  # as in `WRITING_LABELS`
-# Added to the model's log-odds. These gave the best F1 on the dev splits.
-BIASES = np.array([0.0, 0.0, 0.0, 0.0, 0.0], np.float32)
+END_BIAS = 0.5  # added to the log-odds of an end; chosen on the dev splits
 # A pause of this length says nothing; each further second adds to the log-odds of an end.
-NEUTRAL_PAUSE_SECONDS, PAUSE_WEIGHT, MAX_PAUSE_EVIDENCE = 0.12, 6.0, 2.5
+NEUTRAL_PAUSE_SECONDS, PAUSE_WEIGHT, MAX_PAUSE_EVIDENCE = 0.22, 6.0, 2.5
 # After a longer pause than this, a speaker begins afresh, whatever was left unfinished.
 MAX_SENTENCE_PAUSE_SECONDS = 2.0
 MAX_NUMBER_PAUSE_SECONDS = 0.3
-HOLDS_THE_FLOOR = lexicon.words_of("uh um er erm and but because the")
+HOLDS_THE_FLOOR = lexicon.words_of("uh um er erm and or but because the")
 COMMA_SHARE = 0.3  # of a sentence's end, as a place to cut
 
 
@@ -50,7 +49,8 @@ class Punctuation:
         """Raises `ModelError`."""
         context = spoken_form(" ".join(self._open_sentence())).split()
         request = PunctuateRequest((*context, *(word.text for word in self.words)))
-        odds = cast(PunctuateResult, (yield from wait(model.submit(request)))).odds + BIASES
+        odds = cast(PunctuateResult, (yield from wait(model.submit(request)))).odds.copy()
+        odds[:, END] += END_BIAS
         goes_on = bool(context) and odds[len(context) - 1, END] < 0
         odds = odds[len(context) :]
         odds[:, END] += self._pause_evidence()
