@@ -1,6 +1,7 @@
 import pytest
 
 from sunwai.code_mixing.tagger import shipped_tagger
+from sunwai.hinglish.respelling import rarity, respell
 from sunwai.hinglish.words import shipped_transliterator
 from sunwai.text.numbers import written_out
 from sunwai.text.spelling import key
@@ -78,3 +79,16 @@ def test_numbers_amounts_and_dates_are_written(said, written):
 )
 def test_what_could_mean_two_things_stays(said):
     assert " ".join(written_out(said.split())) == said
+
+
+@pytest.mark.parametrize(
+    ("heard", "names", "written"),
+    [
+        ("महीला की परिक्षा है।", (), "महिला की परीक्षा है।"),
+        ("दिन और दीन, card 25", (), "दिन और दीन, card 25"),
+        ("विसाल जी", ("विसाल",), "विसाल जी"),
+    ],
+)
+def test_only_an_unknown_hindi_word_is_respelled(heard, names, written):
+    assert respell(heard, names) == written
+    assert rarity(written) <= rarity(heard)

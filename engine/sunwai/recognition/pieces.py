@@ -54,7 +54,7 @@ def choose_cut(
             and before <= sample + GRID // 2
             and sample <= starts[count] + GRID // 2
         ):
-            merit = breaks[count - 1] if count else 0.0
+            merit = float(breaks[count - 1]) if count else 0.0
             merit = -math.inf if _splits_spelling(words, count) else merit
             merits[Cut(count, sample)] = merit - REREADING_COST * (latest - sample) / SAMPLE_RATE
     if not merits and floor == -math.inf:

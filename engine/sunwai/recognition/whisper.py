@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tokenizers import Tokenizer
 
 from sunwai.clock import SAMPLE_RATE, Floats
+from sunwai.hinglish.respelling import rarity, respell
 from sunwai.inference import translator_options
 from sunwai.recognition.alphabet import FRAME_SAMPLES
 from sunwai.recognition.scripts import foreign_tokens
@@ -25,6 +26,7 @@ FULL_WINDOW_SECONDS = 30
 MIN_WINDOW_SECONDS = 10
 TRAILING_SILENCE_SECONDS = 3
 LARGE_V3_BANDS = 128
+LEXICON_WEIGHT = 0.4
 SPARE_TOKENS = 8
 MAX_TOKENS = 224
 MAX_HOT_WORD_TOKENS = 100
@@ -82,6 +84,14 @@ class Hypothesis:
 
 def likeliest(detected: Mapping[str, float], leanings: Mapping[str, float]) -> str:
     return max(detected, key=lambda language: detected[language] + leanings.get(language, 0))
+
+
+def _in_known_words(hypotheses: Sequence[Hypothesis], request: WhisperRequest) -> list[Hypothesis]:
+    """Hindi, respelled and ranked again with its lexicon. A token is about a letter there."""
+    known = [replace(each, text=respell(each.text, request.hot_words)) for each in hypotheses]
+    return sorted(
+        known, key=lambda each: LEXICON_WEIGHT * rarity(each.text) - each.log_prob * len(each.text)
+    )
 
 
 class _Shape(NamedTuple):
@@ -210,6 +220,8 @@ class WhisperRunner:
     ) -> list[list[Hypothesis]]:
         """With word times where they are wanted, from where attention rests at each token."""
         found = self._decode(encoded, shape)
+        if shape.language == "hi":
+            found = list(map(_in_known_words, found, requests))
         words = [[self._encode(f" {word}") for word in best.text.split()] for best, *_ in found]
         tokens = [[token for word in own for token in word] for own in words]
         timed = [
