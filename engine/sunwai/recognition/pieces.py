@@ -19,7 +19,7 @@ RETRY = 15 * GRID
 # What a cut's log-probability loses for each second that must then be read again.
 REREADING_COST = 0.8
 # Below this log-probability a cut would break a phrase, and the first try waits for more words.
-POOR_CUT = -7.0
+POOR_CUT = -3.0
 # A secret that is read out must reach the redactor in one piece.
 SPELLING_WORDS = words_of("oh o dot at underscore dash hyphen slash point")
 # The model times words early near the end of its audio, and late near the start. So the next

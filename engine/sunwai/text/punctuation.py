@@ -19,7 +19,7 @@ from sunwai.text.requests import PunctuateRequest, PunctuateResult, TextRequest,
 END, QUESTION, COMMA, CAPITAL, ACRONYM = range(5)  # as in `WRITING_LABELS`
 END_BIAS = 0.5  # added to the log-odds of an end; chosen on the dev splits
 # A pause of this length says nothing; each further second adds to the log-odds of an end.
-NEUTRAL_PAUSE_SECONDS, PAUSE_WEIGHT, MAX_PAUSE_EVIDENCE = 0.22, 6.0, 2.5
+NEUTRAL_PAUSE_SECONDS, PAUSE_WEIGHT, MAX_PAUSE_EVIDENCE = 0.4, 6.0, 2.5
 # After a longer pause than this, a speaker begins afresh, whatever was left unfinished.
 MAX_SENTENCE_PAUSE_SECONDS = 2.0
 MAX_NUMBER_PAUSE_SECONDS = 0.3
@@ -58,8 +58,8 @@ class Punctuation:
             is_number = lexicon.is_number(word.text) and lexicon.is_number(following.text)
             if is_number and following.start - word.end < MAX_NUMBER_PAUSE_SECONDS * SAMPLE_RATE:
                 odds[at, [END, COMMA]] = np.minimum(odds[at, [END, COMMA]], -1)
-        if self.words[-1].text in HOLDS_THE_FLOOR:
-            odds[-1, END] = min(odds[-1, END], -1)
+        unfinished = [word.text in HOLDS_THE_FLOOR for word in self.words]
+        odds[unfinished, END] = np.minimum(odds[unfinished, END], -1)
         return replace(self, odds=odds, goes_on=goes_on)
 
     def breaks(self) -> list[float]:

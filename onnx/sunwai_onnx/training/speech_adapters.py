@@ -16,7 +16,7 @@ from sunwai_onnx.export.conformer import WORD_START, alphabet_of
 
 RANK = 16
 ADAPTED = ("q_proj", "v_proj", "o_proj", "linear1", "linear2")
-ADAPTER_RATE_FACTOR = 5
+ADAPTER_RATE_FACTOR = 10
 
 
 class AdaptedConformer(nn.Module):
