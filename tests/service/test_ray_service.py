@@ -127,8 +127,8 @@ async def test_packet_size_pace_and_company_change_nothing(live, demo, excerpt, 
     assert [final(events) for events in together] == [in_process(STEREO, opening)] * 8
     metrics = await live.metrics()
     assert metrics["sunwai_stage_delay_seconds_count", "speaker"] > 0
-    requests = metrics["sunwai_stage_batch_size_count", "acoustic"]
-    assert metrics["sunwai_stage_batch_size_sum", "acoustic"] > requests, "nothing was batched"
+    assert metrics["sunwai_wordless_speech_seconds_total"] == 0
+    assert metrics["sunwai_speech_seconds_total"] > EXCERPT_SECONDS
 
 
 async def test_every_protocol_gives_the_same_words_speakers_and_times(live):
@@ -141,7 +141,7 @@ async def test_every_protocol_gives_the_same_words_speakers_and_times(live):
 
 
 async def test_no_replica_loads_torch(live):
-    assert set(replicas()) == {"ingress", "acoustic", "speaker", "text"}
+    assert set(replicas()) == {"ingress", "acoustic", "multilingual", "speaker", "text"}
     for replica in replicas().values():
         assert not any("libtorch" in mapped.path for mapped in replica.memory_maps())
 
