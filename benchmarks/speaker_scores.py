@@ -63,7 +63,7 @@ def online(tracker: SpeakerTracker, stretches: Sequence[Said]) -> list[Labelled]
             turn.voice,
         )
         for said in stretches
-        for turn in tracker.assign(said.audio, said.words)
+        for turn in tracker.assign(said.audio, said.words, said.last_end)
         for w in turn.words
     ]
 

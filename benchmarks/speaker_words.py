@@ -27,6 +27,7 @@ class Said:
     start: int
     audio: Floats
     words: list[TimedWord]
+    last_end: int | None
 
 
 class Transcriber:
@@ -61,7 +62,13 @@ class Transcriber:
         listener.finish("stop")
         heard += listener.poll()
         return [
-            Said(item.channel, item.transcript.start, item.audio, list(item.transcript.words))
+            Said(
+                item.channel,
+                item.transcript.start,
+                item.audio,
+                list(item.transcript.words),
+                item.transcript.last_end,
+            )
             for item in heard
             if isinstance(item, Stretch)
         ]

@@ -172,7 +172,7 @@ class Interpreter:
             occupant = self._transfers - is_former if role == "agent" else 0
             return [(role, self._voice(stretch.channel, occupant), words)]
         try:
-            turns = self._tracker.assign(stretch.audio, words)
+            turns = self._tracker.assign(stretch.audio, words, stretch.transcript.last_end)
         except ModelError as failure:
             failures.append(failure)
             return [("unknown", None, words)]

@@ -112,7 +112,7 @@ class Tracker:
 
     restore = set_voiceprint
 
-    def assign(self, audio, words):
+    def assign(self, audio, words, last_end):
         return [
             SimpleNamespace(speaker=speaker, voice=voice, words=own)
             for voice, speaker in enumerate(["customer", "agent"])

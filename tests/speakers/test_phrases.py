@@ -42,3 +42,9 @@ def test_any_word_times_give_windows_inside_the_audio(spans, samples):
     phrases = cut_phrases(words, samples)
     assert [word for phrase in phrases for word in phrase.words] == words
     assert all(0 <= phrase.window[0] < phrase.window[1] <= samples for phrase in phrases)
+
+
+def test_a_cut_in_running_speech_is_no_sign_of_another_speaker():
+    words = [TimedWord("card", 800, 4000, 1.0)]
+    (after_cut,), (after_pause,) = (cut_phrases(words, 8000, "my", end) for end in (-400, None))
+    assert after_cut.change_log_odds < -3 < -1 < after_pause.change_log_odds

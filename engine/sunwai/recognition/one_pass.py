@@ -73,8 +73,10 @@ class OnePass:
                 return None
             cut = chosen
         start, end, first = self._start, self._first + cut.sample, self._first
+        said = self._channel.said
+        last_end = said[-1].end - start if said and first < start else None
         written = shifted(marks.write(cut.words), first)
-        self._channel.said = [*self._channel.said, *written][-REMEMBERED_WORDS:]
+        self._channel.said = [*said, *written][-REMEMBERED_WORDS:]
         self._channel.ahead = [word.text for word in words[cut.words :]]
         if not ended:
             self._channel.final_until = end
@@ -86,6 +88,7 @@ class OnePass:
             self._recogniser.spelled(shifted(written, -start), self._language),
             self._language,
             failures,
+            last_end=last_end,
             punctuated=marks.is_known,
             ahead=self._guess(shifted(words[cut.words :], first - self._first))
             if not ended and self._shows_partials()

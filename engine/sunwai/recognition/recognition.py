@@ -37,6 +37,7 @@ class Transcript:
     shed: bool = False
     punctuated: bool = False  # by the text model, so that no mark is missing
     ahead: Guess | None = None
+    last_end: int | None = None  # of the word before it, if it begins at a cut
 
 
 @dataclass

@@ -40,9 +40,17 @@ class Phrase:
         return (self.window[1] - self.window[0]) / SAMPLE_RATE
 
 
-def cut_phrases(words: Sequence[TimedWord], samples: int, last_word: str = "") -> list[Phrase]:
-    """Cover the words, one or more, in audio `samples` long. `last_word` was said before them."""
-    breaks = [LONG_BREAK_SECONDS, *(_break_seconds(*pair) for pair in pairwise(words))]
+def cut_phrases(
+    words: Sequence[TimedWord], samples: int, last_word: str = "", last_end: int | None = None
+) -> list[Phrase]:
+    """Cover the words, one or more, in audio `samples` long. `last_word` was said before them.
+
+    If they go on from it after a cut, `last_end` is when it ended.
+    """
+    opening = LONG_BREAK_SECONDS
+    if last_end is not None:
+        opening = _break_seconds(TimedWord(last_word, last_end, last_end, 1.0), words[0])
+    breaks = [opening, *(_break_seconds(*pair) for pair in pairwise(words))]
     texts = [word.text for word in words]
     leanings = _leanings(texts)
     phrases = []

@@ -55,7 +55,9 @@ class SpeakerTracker:
             self._voices.restore(state)
             self._state = state
 
-    def assign(self, audio: Floats, words: Sequence[TimedWord]) -> list[Turn]:
+    def assign(
+        self, audio: Floats, words: Sequence[TimedWord], last_end: int | None = None
+    ) -> list[Turn]:
         """Split one stretch's words into turns, which cover them all in order.
 
         Raises:
@@ -63,7 +65,7 @@ class SpeakerTracker:
         """
         if not words:
             return []
-        phrases = cut_phrases(words, len(audio), self._last_word)
+        phrases = cut_phrases(words, len(audio), self._last_word, last_end)
         request = SpeakerRequest(audio, tuple(phrase.window for phrase in phrases))
         labels = self._voices.label(phrases, self._model.submit(request).result().embeddings)
         self._last_word, self._state = words[-1].text, self._voices.state()
