@@ -58,6 +58,7 @@ def test_a_sentence_goes_on_over_a_short_pause_only(write):
     assert write("i would like to speak to the") == "I would like to speak to the"
     assert write("manager please", "I would like to speak to the").startswith("manager")
     assert write("manager please", "I would like to speak to the", pause=5).startswith("Manager")
+    assert write("you can also come in", "We will do our best,").startswith("you")
 
 
 def test_a_hot_word_is_written_as_given(write):

@@ -51,7 +51,7 @@ class Punctuation:
         request = PunctuateRequest((*context, *(word.text for word in self.words)))
         odds = cast(PunctuateResult, (yield from wait(model.submit(request)))).odds.copy()
         odds[:, END] += END_BIAS
-        goes_on = bool(context) and odds[len(context) - 1, END] < 0
+        goes_on = bool(context) and self._goes_on(odds[len(context) - 1, END])
         odds = odds[len(context) :]
         odds[:, END] += self._pause_evidence()
         for at, (word, following) in enumerate(pairwise(self.words)):
@@ -78,6 +78,12 @@ class Punctuation:
         words = [replace(word, text=text) for word, text in zip(self.words, texts, strict=False)]
         return _in_figures(_with_hot_words(words, self.hot_words))
 
+    def _goes_on(self, end_odds: float) -> bool:
+        """The earlier words have gone out, so a comma there must stand."""
+        last = self.earlier[-1]
+        pause = (self.start + self.words[0].start - last.end) / SAMPLE_RATE
+        return last.text.endswith(",") or end_odds + min(_evidence(pause), 0) < 0
+
     def _open_sentence(self) -> list[str]:
         texts: list[str] = []
         since = self.start + self.words[0].start
@@ -91,9 +97,12 @@ class Punctuation:
 
     def _pause_evidence(self) -> Floats:
         pauses = [(after.start - word.end) / SAMPLE_RATE for word, after in pairwise(self.words)]
-        beyond = np.array([*pauses, NEUTRAL_PAUSE_SECONDS][: len(self.words)], np.float32)
-        evidence: Floats = PAUSE_WEIGHT * (beyond.clip(min=0) - NEUTRAL_PAUSE_SECONDS)
-        return evidence.clip(max=MAX_PAUSE_EVIDENCE)
+        evidence = [*map(_evidence, pauses), 0][: len(self.words)]
+        return np.array(evidence, np.float32)
+
+
+def _evidence(pause: float) -> float:
+    return min(PAUSE_WEIGHT * (max(pause, 0) - NEUTRAL_PAUSE_SECONDS), MAX_PAUSE_EVIDENCE)
 
 
 def written(words: Sequence[str], odds: Floats, opens: bool = True) -> list[str]:
