@@ -132,7 +132,9 @@ def _with_hot_words(words: list[TimedWord], hot_words: Sequence[str]) -> list[Ti
         for at in reversed(range(len(words))):
             if bare[at : at + len(said)] == said and at + len(said) <= last:
                 spans = [(len(spoken), text) for text, spoken in parts]
-                words[at : at + len(said)] = _joined(words[at : at + len(said)], spans)
+                *inner, final = _joined(words[at : at + len(said)], spans)
+                unmarked = [replace(word, text=word.text.rstrip(".,?")) for word in inner]
+                words[at : at + len(said)] = *unmarked, final
                 last = at
     return words
 
