@@ -39,7 +39,7 @@ def write(config):
 @pytest.mark.parametrize(
     ("said", "written"),
     [
-        ("i lost my card 0.2 can you send a new one", "I lost my card. Can you send a new one?"),
+        ("i lost my card 0.45 can you send a new one", "I lost my card. Can you send a new one?"),
         ("my name is sarah and i live in london", "My name is Sarah and I live in London."),
         ("it will be there on monday", "It will be there on Monday."),
         ("i paid two hundred and fifty dollars", "I paid $250."),
@@ -47,6 +47,10 @@ def write(config):
 )
 def test_words_become_sentences(write, said, written):
     assert write(said).replace(",", "") == written
+
+
+def test_with_no_pause_a_doubtful_end_is_a_comma(write):
+    assert write("i lost my card can you send one") == "I lost my card, can you send one?"
 
 
 def test_fillers_and_repeats_stay(write):
