@@ -7,6 +7,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from benchmarks import held_out
 from benchmarks.reporting import show
 from sunwai import load_config
@@ -66,7 +69,7 @@ def tallies(model: Inline[Any, Any], turn: Turn) -> dict[str, Tally]:
     assert odds is not None
     given = odds > 0
 
-    def tally(ours: Sequence[object], wanted: Sequence[int]) -> Tally:
+    def tally(ours: NDArray[np.bool_], wanted: Sequence[int]) -> Tally:
         known = [at for at, label in enumerate(wanted) if label != UNKNOWN]
         return overlap((at for at in known if ours[at]), (at for at in known if wanted[at]))
 
