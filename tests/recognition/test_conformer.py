@@ -14,6 +14,7 @@ from sunwai.recognition.conformer import runner as cpu
 from sunwai.recognition.conformer.batches import BatchedConformerRunner
 from sunwai.recognition.conformer.network import Conformer, load_checkpoint
 from sunwai.recognition.conformer.requests import FRAME_SAMPLES, Reading
+from sunwai_onnx.checkpoints import fetch
 from sunwai_onnx.export.conformer import export_graph
 from sunwai_onnx.prepare import missing_jobs, prepare
 from sunwai_serve.demo.voices import synthesise
@@ -90,6 +91,18 @@ def test_a_bucket_with_more_than_a_batch_keeps_its_order(checkpoint, original):
     requests = [Reading(AUDIO[100 * at :][:4000]) for at in range(131)]
     results = batched.run(requests)
     assert all(gap(results[at], original(requests[at].audio)) < 1e-3 for at in (0, 127, 130))
+
+
+@pytest.mark.models
+def test_the_real_checkpoint_hears_the_same_in_half_precision(prepared_config):
+    network = Conformer(*load_checkpoint(fetch(prepared_config.first_pass.model)))
+    request = Reading(synthesise("The parcel never came.", "agent"))
+    (full,), (half,) = (
+        BatchedConformerRunner(network, "cpu", precision).run([request])
+        for precision in (torch.float32, torch.float16)
+    )
+    assert np.array_equal(half.labels[:, 0], full.labels[:, 0])
+    assert np.abs(half.log_probs[:, 0] - full.log_probs[:, 0]).max() < 0.05
 
 
 def partial(runner, length, start=0, name="call"):

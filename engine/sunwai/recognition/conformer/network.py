@@ -5,6 +5,7 @@ is exported from it, and a GPU runs it as it is. It needs only torch and transfo
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,10 +71,10 @@ class Features(nn.Module):
 
 
 class Subsampling(nn.Module):
-    def __init__(self, original: Any, scale: float, linear: Linear) -> None:
+    def __init__(self, original: Any, linear: Linear) -> None:
         super().__init__()
         self.layers = original.layers
-        self.output = linear(original.linear.weight * scale, original.linear.bias * scale)
+        self.output = linear(original.linear.weight, original.linear.bias)
 
     def forward(self, bands: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """Frames (batch, frames, width), and how many of each row's are not padding."""
@@ -206,8 +207,9 @@ class Conformer(nn.Module):
         positions = encoder.encode_positions(original.ctc_head.weight.new_zeros(1, MAX_FRAMES))[0]
         self.heads: int = encoder.config.num_attention_heads
         self.features = Features(extractor)
-        self.subsampling = Subsampling(encoder.subsampling, encoder.input_scale, linear)
-        self.blocks = nn.ModuleList(Block(layer, positions, linear) for layer in encoder.layers)
+        self.subsampling = Subsampling(encoder.subsampling, linear)
+        layers = [_for_smaller_inputs(encoder.layers[0], encoder.input_scale), *encoder.layers[1:]]
+        self.blocks = nn.ModuleList(Block(layer, positions, linear) for layer in layers)
         self.head = plain_linear(original.ctc_head.weight[..., 0], original.ctc_head.bias)
         self.requires_grad_(False)
 
@@ -253,6 +255,19 @@ class Conformer(nn.Module):
         present = _present(frames, new).to(hidden.dtype)
         mask = (1 - present[:, None, None]) * MASKED
         return _Places(batch, *rows, distances, present[..., None], mask)
+
+
+def _for_smaller_inputs(layer: Any, scale: float) -> Any:
+    """The same block for inputs that lack the model's `scale`, with which they overflow fp16."""
+    layer = deepcopy(layer)
+    feed_forwards = layer.feed_forward1.linear2, layer.feed_forward2.linear2
+    for last in (*feed_forwards, layer.self_attn.o_proj, layer.conv.pointwise_conv2):
+        last.weight /= scale
+        last.bias /= scale
+    for norm in layer.children():
+        if isinstance(norm, nn.LayerNorm):
+            norm.eps /= scale**2
+    return layer
 
 
 def _present(lengths: Tensor, size: int) -> Tensor:
