@@ -47,6 +47,7 @@ def test_the_service_gets_the_options_and_exactly_the_audio(
         "metadata": {},
         "hot_words": ["Zyxel", "top up"],
         "silence_seconds": None,
+        "partials": True,
         "marks": False,
         "quiet_seconds": 1,
     }
