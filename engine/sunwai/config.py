@@ -38,9 +38,10 @@ from sunwai.settings.recognition import (
 )
 from sunwai.settings.redaction import RedactionSettings
 from sunwai.settings.section import AbsolutePath, Device, Section
-from sunwai.settings.service import ServiceSettings, StoreSettings, Webhooks
+from sunwai.settings.service import ServiceSettings, StoreSettings
 from sunwai.settings.speakers import SpeakerSettings
 from sunwai.settings.text import TextSettings
+from sunwai.settings.webhooks import Webhooks
 from sunwai.validation import describe
 
 Profile = Literal["default", "fast", "accurate", "gpu"]

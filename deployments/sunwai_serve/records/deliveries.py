@@ -8,7 +8,7 @@ from typing import Any, get_args
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from sunwai.events import Alert, AlertUpdated, Severity
-from sunwai.settings.service import WebhookSettings
+from sunwai.settings.webhooks import WebhookSettings
 from sunwai_serve.records import times
 from sunwai_serve.records.alerts import get_alert
 from sunwai_serve.records.history import heading

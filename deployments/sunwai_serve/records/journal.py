@@ -19,7 +19,7 @@ from sunwai.events import (
     Utterance,
     queue_of,
 )
-from sunwai.settings.service import WebhookSettings
+from sunwai.settings.webhooks import WebhookSettings
 from sunwai_serve.errors import Cause, Refusal
 from sunwai_serve.records import deliveries, times
 from sunwai_serve.records.alerts import QUOTED, get_alert

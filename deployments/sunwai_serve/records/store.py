@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from sunwai.config import Config
 from sunwai.events import AlertState, CallStarted, StoredEvent
-from sunwai.settings.service import WebhookSettings
+from sunwai.settings.webhooks import WebhookSettings
 from sunwai_serve.access.callers import RETENTION, Caller
 from sunwai_serve.errors import StoreError
 from sunwai_serve.records import audit, custody, history, migrations, replay, times

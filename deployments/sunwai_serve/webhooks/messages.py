@@ -5,7 +5,7 @@ import hmac
 import json
 from urllib.parse import quote
 
-from sunwai.settings.service import WebhookSettings
+from sunwai.settings.webhooks import WebhookSettings
 from sunwai_serve.records.views import Record, WebhookMessage
 
 MAX_SLACK_CHARACTERS = 2000
