@@ -81,3 +81,10 @@ def test_kinds_and_mended_text(marked, kinds, clean):
 )
 def test_meaning_is_kept_even_when_the_tagger_is_wrong(marked):
     assert clean_text(tagged(marked)) == marked.replace("*", "")
+
+
+@pytest.mark.parametrize(
+    "marked", ["it was *half *of, a million", "maine *pachas sau diye", "about *dedh, lakh rupaye"]
+)
+def test_no_part_of_an_amount_is_taken_for_a_slip(marked):
+    assert not any(word.disfluency for word in tagged(marked))

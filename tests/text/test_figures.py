@@ -1,6 +1,7 @@
 import pytest
 
 from sunwai.text.figures import figure_spans
+from sunwai.text.numbers import written_out
 
 
 @pytest.mark.parametrize(
@@ -41,3 +42,51 @@ def test_a_number_with_one_meaning_is_written_in_figures(said, written):
 )
 def test_any_other_stays_in_words(said):
     assert " ".join(text for _, text in figure_spans(said.split())) == said
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "half a billion dollars",
+        "three quarters of a million dollars",
+        "one fifth of a million euros",
+        "four or five hundred dollars",
+        "forty to fifty thousand dollars",
+        "forty, fifty thousand dollars",
+        "two, maybe three hundred dollars",
+        "two hundred to three hundred thousand dollars",
+        "two thousand, five hundred dollars",
+        "two billion five hundred million dollars",
+        "a couple of hundred and fifty dollars",
+        "thirty odd thousand dollars",
+        "twenty dollars fifty",
+        "twenty dollars and fifty",
+        "twenty five dollar bills",
+        "two oh five dollars",
+        "twenty twenty five minutes",
+        "the bill was twenty fifteen",
+        "twenty fifteen a month",
+        "do teen hazaar rupaye",
+        "bees se tees hazaar rupaye",
+        "paune do lakh rupaye",
+        "ek lakh bees hazaar rupaye",
+        "ek sau das rupaye",
+        "wapas de do sau rupaye",
+        "पौने दो लाख रुपये",
+    ],
+)
+def test_no_part_of_an_amount_is_rewritten_alone(said):
+    heard = [text for _, text in figure_spans(said.split())]
+    assert " ".join(written_out(heard)) == " ".join(written_out(said.split())) == said
+
+
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("twenty five percent to thirty percent", "25% to 30%"),
+        ("It was forty dollars. Twenty days ago.", "It was $40. 20 days ago."),
+        ("I can do fifty dollars a month", "I can do $50 a month"),
+    ],
+)
+def test_amounts_that_stand_apart_are_rewritten(said, written):
+    assert " ".join(written_out(said.split())) == written

@@ -10,6 +10,7 @@ from sunwai.events import Disfluency
 from sunwai.text import lexicon
 from sunwai.text.cues import REACH, is_written
 from sunwai.text.encoder import Floats
+from sunwai.text.numbers import may_be_number
 from sunwai.text.spelling import is_doubled_on_purpose, is_hinglish
 
 THRESHOLD = 0.5
@@ -168,4 +169,4 @@ def _may_be_spelled(text: str, words: Sequence[str]) -> bool:
 
 def _is_number(word: str, words: Sequence[str]) -> bool:
     is_german_article = word == "das" and len(words) > 3 and not is_hinglish(words)
-    return lexicon.is_number(word) and not is_german_article
+    return (lexicon.is_number(word) or may_be_number(word)) and not is_german_article

@@ -17,7 +17,15 @@ _HALVES = {"a m": "AM", "p m": "PM", "am": "AM", "pm": "PM", "o'clock": "o'clock
 _NUMBER_WORDS = {*SMALL, *TENS, *_TIMES, *words_of("hundred thousand million billion point")}
 _OPENERS = {*SMALL, *TENS, *ORDINALS, "a"}
 _BEFORE_A_YEAR = {*MONTHS, *words_of("in since from until born")}
-_UNITS = words_of("dollars pounds euros rupees cents percent hours")
+_BEFORE_A_PRICE = words_of("""
+    is was it's that's be to paid pay paying cost costs charged billed owe owed me you about around
+    only just another extra
+""")
+_UNITS = words_of("""
+    dollar dollars bucks pounds quid euros rupees rupaye cents percent per each seconds minutes
+    hours days weeks months years times people miles kilometers
+""")
+_PERIODS = words_of("day week month year")
 
 
 def figure_spans(texts: Sequence[str]) -> list[Span]:
@@ -31,7 +39,7 @@ def figure_spans(texts: Sequence[str]) -> list[Span]:
         if not found and bare(texts[at]) in _OPENERS and (number := number_at(texts, at)):
             found = [number]
         spans += found or [(1, texts[at])]
-        at = sum(count for count, _ in spans)
+        at += sum(count for count, _ in found) or 1
     return spans
 
 
@@ -54,12 +62,17 @@ def _year(before: str, words: Sequence[str]) -> list[Span]:
     """ "Nineteen ninety nine" is as often a price, so it needs a word that leads to a year."""
     said = list(takewhile(_NUMBER_WORDS.__contains__, words))
     rest = _PAIRS.get(" ".join(said[1:]))
-    if rest is None or _UNITS.intersection(words[len(said) : len(said) + 1]):
+    if rest is None or before in _BEFORE_A_PRICE or _is_quantity(words[len(said) :]):
         return []
     is_led = before in _BEFORE_A_YEAR or before in ORDINALS
     if (said[0] == "twenty" and rest < 30) or (said[0] in ("nineteen", "twenty") and is_led):
         return [(len(said), f"{_PAIRS[said[0]]}{rest}")]
     return []
+
+
+def _is_quantity(following: Sequence[str]) -> bool:
+    first, second, *_ = *following, "", ""
+    return first in _UNITS or (first == "a" and second in _PERIODS)
 
 
 def _digits(before: str, words: Sequence[str]) -> list[Span]:
@@ -68,6 +81,8 @@ def _digits(before: str, words: Sequence[str]) -> list[Span]:
     if before in _NUMBER_WORDS or words[0] not in _NUMBER_WORDS or said[-1] in _TIMES:
         return []
     if not all(word in _DIGITS or word in _TIMES for word in said):
+        return []
+    if _is_quantity(words[len(said) :]):  # "two oh five dollars" may be $2.05
         return []
     repeats = [_TIMES.get(word, 1) for word in ["", *said]]
     digits = "".join(

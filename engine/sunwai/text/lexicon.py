@@ -89,7 +89,7 @@ EDITING_TERMS = tuple(
     )
 )
 
-_MASK = re.compile(r"[*•]{2}|^\W*[*•]\W*$")
+_MASK = re.compile(r"[*•]{2}|^[^\w*•]*[*•]\W*$")
 _HESITATION = re.compile(
     r"u+h+m*|u+m{2,}|uu+m+|e+r+m+|[äö]+[hm]+|e+h+m+|eu+h+m*|euu+|ö+w+m*|emm+"
     r"|उम्?म[म्]*|अम्म[म्]*|अअ+"

@@ -7,10 +7,11 @@ so does a small number with no unit.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise, takewhile
 
-from sunwai.recognition.spelling import ordinal
+from sunwai.recognition.spelling import SMALL, TENS, ordinal
 from sunwai.redaction.numerals import DOUBTFUL, atoms_of, fold
-from sunwai.text.lexicon import bare, words_of
+from sunwai.text.lexicon import bare, ends_sentence, words_of
 
 MONTHS = [
     "january",
@@ -76,9 +77,24 @@ _NO_NUMBERS = DOUBTFUL - {"teen"} | words_of(
 _NO_NUMBERS |= words_of(
     "zeros zeroes millions lakhs crores elf mille bees sale sola basi pace null"
 )
-# "Two or three hundred" is no 2 and 300, and "half a million" no million.
-_RANGE_WORDS = words_of("or to and ya se या से")
-_PART_WORDS = words_of("half quarter third of aadha आधा")
+# These can stand between two parts of one amount or range.
+_LINKS = words_of("""
+    or to and of a an maybe perhaps even about around odd something oh ya se shayad या से शायद
+""")
+_MODIFIERS = words_of(
+    fold("""
+    half quarter quarters thirds tenth tenths hundredths couple few several dozen billion trillion
+    point aadha adha paune pone paun dedh derh dhai dhaai adhai saadhe sadhe sade saade sava sawa
+    arab kharab आधा पौने पौन डेढ़ ढाई साढ़े सवा अरब खरब
+""")
+)
+_PARTS = words_of("third fourth fifth sixth eighth")
+# Numbers beside a Hindi number, though they are ordinary words elsewhere.
+_HINDI_TOO = words_of("do das dus bees tees sat saath sath che chah tera bara दो छ")
+# After these, "do" may be "give".
+_GIVING = words_of("de kar bhej dila lauta daal bata दे कर भेज दिला लौटा डाल")
+_ENGLISH = {*SMALL, *TENS, "a"}
+NEIGHBOURS = 4
 MAX_PHRASE_WORDS = 24
 
 Span = tuple[int, str]  # so many words, and how they are written together
@@ -97,8 +113,11 @@ def written_out(texts: Sequence[str]) -> list[str]:
 def number_at(texts: Sequence[str], at: int) -> Span | None:
     """The number, amount or day that begins at this word, with the mark after it."""
     before, words = phrase_at(texts, at)
-    span = _date(words, before) or _quantity(words, before)
-    if span is None or not texts[at][:1].isalnum() or _is_part_of_more(texts, at, span[0]):
+    day = _date(words, before)
+    span = day or _quantity(words, before)
+    if span is None or not texts[at][:1].isalnum():
+        return None
+    if not day and _is_part_of_more(texts, at, span[0]):
         return None
     return span[0], span[1] + _mark(texts[at + span[0] - 1])
 
@@ -119,21 +138,47 @@ def _plain(text: str) -> str:
 
 
 def _is_part_of_more(texts: Sequence[str], at: int, count: int) -> bool:
-    """Whether a neighbour shares the number's scale or changes its value."""
-    before, words = phrase_at(texts, at)
-    after = [*words[count:], "", "", ""]
-    earlier = phrase_at(texts, at - 1)[0] if before else ""
-    has_scale = any(_role(word) == "scale" for word in words[:count])
-    if before in _PART_WORDS and words[0] == "a" and (before != "of" or earlier in _PART_WORDS):
+    """Whether a neighbour may share the number's scale or unit, or change its value.
+
+    "Two or three hundred" is no 2 and 300, and "half a million" no million.
+    """
+    own = [_plain(text) for text in texts[at : at + count]]
+    before, after = _neighbours(texts, at, at + count)
+    hindi = not _ENGLISH.issuperset(own[0].split())
+    if own[0] in ("do", "दो") and not _GIVING.isdisjoint(before[:1]):
         return True
-    if before in _RANGE_WORDS and _role(earlier) == "value" and has_scale:
+    if own[-1] == "dollar" and count > 2 and after[:1] in (["bills"], ["notes"]):
+        return True  # twenty of five dollars each?
+    if before[:1] == ["of"] and not _PARTS.isdisjoint(before[1:2]):
         return True
-    if after[0] in _RANGE_WORDS and not has_scale and words[count - 1] not in _CURRENCIES:
-        other = after[1 : 1 + _number(after[1:])[0]]
-        if any(_role(word) == "scale" for word in other):
-            return True
-    has_cents = words[count - 1] in _CURRENCIES and _role(after[0]) == "value"
-    return has_cents or after[:3] == ["and", "a", "half"]
+    # A unit closes an amount, unless hundredths follow: "twenty dollars (and) fifty".
+    if own[-1] in _PERCENT | _HUNDREDTHS:
+        after = []
+    elif own[-1] in _CURRENCIES:
+        after = after[: 3 if after[:1] == ["and"] else not _mark(texts[at + count - 1])]
+    elif not _CURRENCIES.keys().isdisjoint(before[: 1 + (before[:1] == ["and"])]):
+        return not _mark(texts[at - 1])
+    return _leads_to_number(before, hindi) or _leads_to_number(after, hindi)
+
+
+def _neighbours(texts: Sequence[str], start: int, stop: int) -> tuple[list[str], list[str]]:
+    """The plain words before and after a number in its sentence, the nearest first."""
+    earlier = reversed(texts[max(start - NEIGHBOURS, 0) : start])
+    later = pairwise(texts[stop - 1 : stop + NEIGHBOURS])
+    before = takewhile(lambda text: not ends_sentence(text), earlier)
+    after = takewhile(lambda pair: not ends_sentence(pair[0]), later)
+    return [_plain(text) for text in before], [_plain(text) for _, text in after]
+
+
+def _leads_to_number(words: Sequence[str], hindi: bool) -> bool:
+    word = next((word for word in words if word not in _LINKS), "")
+    return may_be_number(word) or (hindi and word in _HINDI_TOO)
+
+
+def may_be_number(word: str) -> bool:
+    """Whether this bare word may be a number, or change the value of one."""
+    word = fold(word).replace("-", " ").partition(" ")[0]
+    return word in _MODIFIERS or _atom(word) is not None or any(map(str.isdecimal, word))
 
 
 def _role(word: str) -> str:
