@@ -1,32 +1,20 @@
 import csv
 import io
 
-import av
-import numpy as np
 import pytest
-import soundfile
 
-from sunwai import InputError, RawFormat, read_transcript
+from sunwai import InputError, read_transcript
 from sunwai.files.outputs import WRITERS
-from sunwai.files.recordings import Recording, TwoSides
 from tests.service.scripted import utterance
 
 SAID = [
     utterance("my call", 0, "Later.", id=0, start=3661.5, end=3662, speaker="agent"),
     utterance("my call", 0, "=1+1 <b>x</b> -->\n\n{\\an8}", id=1, start=1, end=2.25, voice=1),
 ]
-TONE = (0.3 * np.sin(np.arange(16000) / 5)).astype(np.float32)
 
 
 def written(form):
     return "".join(WRITERS[form](SAID))
-
-
-def samples(recording):
-    return (
-        np.frombuffer(b"".join(recording.blocks(0.3)), "<i2").reshape(-1, recording.channel_count)
-        / 32768
-    )
 
 
 def test_subtitles_are_in_order_and_text_stays_text():
@@ -57,52 +45,20 @@ def test_subtitles_need_times():
         list(WRITERS["srt"]([utterance("a", 0, "Hi.", start=None)]))
 
 
-@pytest.mark.parametrize(("name", "codec"), [("call.m4a", "aac"), ("call.webm", "libopus")])
-def test_the_containers_that_libsndfile_lacks(tmp_path, name, codec):
-    with av.open(str(tmp_path / name), "w") as file:
-        stream = file.add_stream(codec, 16000, layout="stereo")
-        frame = av.AudioFrame.from_ndarray(np.stack([TONE, 0 * TONE]), "fltp", "stereo")
-        frame.sample_rate = 16000
-        file.mux([*stream.encode(frame), *stream.encode(None)])
-    recording = Recording(tmp_path / name)
-    assert recording.seconds == pytest.approx(1, abs=0.1)
-    assert samples(recording).std(axis=0) == pytest.approx([TONE.std(), 0], abs=0.04)
-
-
-def test_a_playlist_is_no_recording(tmp_path):
-    soundfile.write(tmp_path / "other.wav", TONE, 8000)
-    (tmp_path / "call.m4a").write_text("ffconcat version 1.0\nfile other.wav\n")
-    with pytest.raises(InputError, match="not audio"):
-        Recording(tmp_path / "call.m4a")
-
-
-def test_raw_audio_needs_its_format_and_a_header_refuses_one(tmp_path):
-    soundfile.write(tmp_path / "call.raw", TONE, 8000, "ULAW")
-    assert np.allclose(
-        samples(Recording(tmp_path / "call.raw", RawFormat(encoding="mulaw")))[:, 0],
-        TONE,
-        atol=0.02,
-    )
-    with pytest.raises(InputError, match="encoding and sample rate"):
-        Recording(tmp_path / "call.raw")
-    soundfile.write(tmp_path / "call.wav", TONE, 8000)
-    with pytest.raises(InputError, match="has a header"):
-        Recording(tmp_path / "call.wav", RawFormat(encoding="mulaw"))
-
-
-def test_two_files_of_any_rate_and_length_are_one_call(tmp_path):
-    soundfile.write(tmp_path / "agent.wav", TONE, 8000)
-    soundfile.write(tmp_path / "customer.flac", TONE, 16000)
-    both = samples(
-        TwoSides(Recording(tmp_path / "agent.wav"), Recording(tmp_path / "customer.flac"))
-    )
-    assert both.shape == (32000, 2) and both[20000:, 0].any()
-    assert np.allclose(both[:, 1], np.pad(TONE, (0, 16000)), atol=1e-4)
-
-
-def test_every_sample_format_is_read(corpora):
-    for path in (corpora / "audio" / "formats").iterdir():
-        recording = Recording(path)
-        assert len(samples(recording)) == pytest.approx(
-            recording.seconds * recording.sample_rate, abs=2
-        )
+@pytest.mark.parametrize("form", ["vtt", "srt", "csv"])
+def test_what_is_written_is_read_back(tmp_path, form):
+    said = [
+        ("agent", "Note: R&D charged [CARD] twice, 5 --> 10.", 0.5, 2.25),
+        ("customer", "[PHONE]", 2.25, 3),
+        ("customer", "-5 is the balance.", 3, 3.5),
+        ("unknown", "42", 4, 5),
+        ("agent", "NOTE that it is कल.", 3661.5, 3662),
+    ]
+    events = [
+        utterance("+12025550100", 0, text, id=number, speaker=speaker, start=start, end=end)
+        for number, (speaker, text, start, end) in enumerate(said)
+    ]
+    (path := tmp_path / f"a.{form}").write_text("".join(WRITERS[form](events)), newline="")
+    rows = read_transcript(path)
+    assert [(r.speaker, r.text.replace("›", ">"), r.start, r.end) for r in rows] == said
+    assert {row.call_id for row in rows} == {"+12025550100" if form == "csv" else None}

@@ -95,7 +95,7 @@ def test_a_truncated_file_is_refused_before_it_is_played(tmp_path, suffix):
         (lambda path: path.mkdir(), "is a folder"),
         (lambda path: path.touch(), "is empty"),
         (lambda path: path.write_text("Dear customer, " * 50), "not audio"),
-        (lambda path: path.write_bytes(written(path).read_bytes()[:30]), "not audio"),
+        (lambda path: path.write_bytes(written(path).read_bytes()[:30]), "truncated"),
         (lambda path: written(path, np.zeros(0)), "holds no audio"),
         (lambda path: written(path, np.zeros((10, 3))), "3 channels"),
         (lambda path: written(path, rate=10), "10 Hz"),

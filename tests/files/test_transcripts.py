@@ -60,7 +60,7 @@ def test_a_row_without_words_is_still_a_row(tmp_path):
         ("speaker,text\n", "no rows"),
         ("who,said\nagent,Hi\n", "line 1: expected a header"),
         ("speaker,text,text\n", "line 1: two columns are named text"),
-        ('Title\nspeaker,text\nagent,"two\nlines"\n\nboss,Hi\n', "line 6: speaker is 'boss'"),
+        ('Title\nspeaker,text\nagent,"two\nlines"\n\n,Hi\n', "line 6: speaker is missing"),
         ("speaker,text\nagent,Hello, there\n", "line 2: more cells than columns"),
         ('speaker,text\nagent,"Hello\ncustomer,Hi\n', "line 2: a quotation mark"),
         ("speaker,text,start\nagent,Hi,-1\n", "line 2: start is '-1'"),

@@ -13,7 +13,7 @@ from sunwai.errors import InputError
 from sunwai.events import Error, Event
 from sunwai.files.outputs import WRITERS
 from sunwai.files.recordings import Recording
-from sunwai.files.transcripts import is_transcript, read_transcript
+from sunwai.files.transcripts import assumptions, is_transcript, read_transcript
 from sunwai.pipeline import Pipeline
 from sunwai_serve.cli.batches import Task, plan
 from sunwai_serve.cli.calls import raw_format, recording_for, setup_for
@@ -53,6 +53,8 @@ def _analyze(
     call_id, language = arguments.call_id or task.call_id, arguments.language
     if is_transcript(task.path):
         rows = read_transcript(task.path)
+        for assumption in assumptions(rows):
+            say(f"sunwai: {task.path}: {assumption}")
         ensure_compiled(pipeline.config, TEXT_JOBS)
         return None, pipeline.analyze_transcript(rows, language=language, call_id=call_id)
     recording = recording_for(task.path, arguments)

@@ -69,7 +69,7 @@ def build_parser() -> ArgumentParser:
         metavar="FILE",
         type=Path,
         nargs="+",
-        help="a recording, a transcript in JSON Lines or CSV, or a folder of either",
+        help="a recording, a transcript (CSV, JSON, WebVTT, SRT, text), or a folder of either",
     )
     analyze.add_argument("--format", choices=FORMATS, help="default: by --output, else text")
     analyze.add_argument(

@@ -5,48 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sunwai.errors import InputError
+from sunwai.files.formats import AUDIO_SUFFIXES
 from sunwai.files.transcripts import is_transcript
 from sunwai_serve.cli.arguments import FORMATS
 
-AUDIO_SUFFIXES = frozenset(
-    [
-        ".wav",
-        ".wave",
-        ".flac",
-        ".mp3",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".m4a",
-        ".mp4",
-        ".aac",
-        ".webm",
-        ".mkv",
-        ".mka",
-        ".mov",
-        ".3gp",
-        ".amr",
-        ".wma",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".au",
-        ".snd",
-        ".sph",
-        ".caf",
-        ".w64",
-        ".rf64",
-        ".gsm",
-        ".ul",
-        ".al",
-        ".ulaw",
-        ".alaw",
-        ".mulaw",
-        ".pcm",
-        ".raw",
-        ".sln",
-    ]
-)
 ONE_CALL_FORMATS = ("vtt", "srt")
 
 

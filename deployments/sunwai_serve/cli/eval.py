@@ -17,14 +17,14 @@ from sunwai.evaluation.text import AnalysedCall, score_text
 from sunwai.events import Error, Event, StoredEvent
 from sunwai.files.labelled import LABELS, LabelledRow, read_labelled
 from sunwai.files.recordings import Recording
-from sunwai.files.transcripts import SUFFIXES, is_transcript
+from sunwai.files.transcripts import SUBTITLE_SUFFIXES, SUFFIXES, assumptions, is_transcript
 from sunwai.pipeline import Pipeline
 from sunwai.settings.assist import AssistSettings, SummarySettings
 from sunwai.settings.redaction import RedactionSettings
 from sunwai.text.lexicon import bare
 from sunwai_serve.cli.calls import setup_for
 from sunwai_serve.cli.models import ensure_compiled
-from sunwai_serve.cli.terminal import report, working
+from sunwai_serve.cli.terminal import report, say, working
 
 LOWER_IS_BETTER = ("brier_error", "fluent_removed", "word_error_rate")
 
@@ -87,7 +87,7 @@ def _read(arguments: Namespace) -> tuple[list[Rows], list[_Recorded], list[Input
                 recordings.append(_Recorded(path, setup, _reference(path)))
                 calls += filter(_has_labels, [recordings[-1].reference])
             elif path.absolute().with_suffix("") not in audio:
-                labelled = list(filter(_has_labels, read_labelled(path)))
+                labelled = list(filter(_has_labels, _calls_in(path)))
                 if not labelled:
                     raise InputError(f"{path}: no row has a label; add one of {', '.join(LABELS)}")
                 calls += labelled
@@ -96,23 +96,30 @@ def _read(arguments: Namespace) -> tuple[list[Rows], list[_Recorded], list[Input
     return calls, recordings, problems
 
 
+def _calls_in(path: Path) -> list[Rows]:
+    calls = read_labelled(path)
+    for assumption in assumptions([labels.row for rows in calls for labels in rows]):
+        say(f"sunwai: {path}: {assumption}")
+    return calls
+
+
 def _has_labels(rows: Rows) -> bool:
     return any(labels != LabelledRow(labels.row) for labels in rows)
 
 
 def _reference(recording: Path) -> Rows:
-    found = sorted(
-        path
-        for path in recording.parent.iterdir()
-        if path.stem == recording.stem and path.suffix.lower() in SUFFIXES
-    )
+    named = sorted(path for path in recording.parent.iterdir() if path.stem == recording.stem)
+    # Subtitles come last, since those beside a recording are often a recogniser's own.
+    found = [path for path in named if path.suffix.lower() in SUFFIXES] or [
+        path for path in named if path.suffix.lower() in SUBTITLE_SUFFIXES
+    ]
     if not found:
         beside = f"{recording.stem}.csv or {recording.stem}.jsonl"
         raise InputError(f"{recording}: needs its reference transcript beside it, as {beside}")
     if len(found) > 1:
         names = " and ".join(path.name for path in found)
         raise InputError(f"{recording}: {names} could each be its reference; keep one")
-    calls = read_labelled(found[0])
+    calls = _calls_in(found[0])
     if len(calls) > 1:
         raise InputError(f"{found[0]}: holds {len(calls)} calls, but a recording is one call")
     return calls[0]

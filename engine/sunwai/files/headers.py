@@ -1,66 +1,118 @@
-"""What an audio file says of its own length, which libsndfile does not hold it to."""
+"""What an audio file's own bytes say, where FFmpeg does not hold the file to them."""
 
 import io
 import re
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Literal
+import zlib
+from dataclasses import dataclass
+from typing import BinaryIO, Literal
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
-BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {b"RIFF": "little", b"RIFX": "big"}
-# A writer that cannot seek back leaves a WAV's length at zero, or near the 31- or 32-bit limit.
-PLACEHOLDER_FROM = 0x7FFF0000
+# A writer that cannot seek back leaves a length at zero, or near the 31- or 32-bit limit.
+PLACEHOLDER_FROM = 0x7F000000
 HEAD_BYTES = 4096
+SIGNATURE = re.compile(
+    rb"(RIFF|RIFX|RF64|FORM)....(WAVE|AIF)|riff\.\x91|\.snd\0|NIST_1A|fLaC|OggS|caff\0|#!AMR|#!iLBC"
+    rb"|\x1aE\xdf\xa3|0&\xb2u\x8ef|....ftyp|ID3[\2-\4]\0",
+    re.DOTALL,
+)
+_ASF_SIZE = re.compile(rb"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11.{32}(.{8})", re.DOTALL)
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-def open_audio(path: Path) -> io.FileIO:
-    """Any file, for libsndfile. It would take a streamed WAV of length zero for an empty one."""
-    with path.open("rb") as file:
-        if _wav_length(file) == 0:
-            return _EndlessWav(path, length_offset=file.tell() - 4)
-    return io.FileIO(path)
+@dataclass(frozen=True)
+class Header:
+    """`is_broken`: bytes are missing or wrong. `is_stale`: audio goes on past the stated length."""
+
+    is_broken: bool = False
+    is_stale: bool = False
+    is_big_endian: bool = False
+    wave_format: int | None = None
+    audio_bytes: int = 0  # of a bare stream of frames, without its first tag
+    original_rate: int = 0  # Opus is always decoded at 48 kHz
+    counts_frames: bool = False  # without such a tag, FFmpeg only estimates an MP3's length
 
 
-def is_cut_short(path: Path, frames: int, stated_frames: int, log: str) -> bool:
-    """Whether the header promises more than the `frames` that are there.
+def has_signature(file: BinaryIO) -> bool:
+    file.seek(0)
+    return bool(SIGNATURE.match(file.read(16)))
 
-    `stated_frames` and `log` are what libsndfile made of the header.
-    """
-    with path.open("rb") as file:
-        if length := _wav_length(file):
-            return path.stat().st_size - file.tell() < length < PLACEHOLDER_FROM
-        file.seek(0)
+
+def read_header(file: BinaryIO) -> Header:
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
+    match head[:4]:
+        case b"RIFF" | b"RIFX" | b"RF64" if head[8:12] == b"WAVE":
+            return _wave(file, head, size)
+        case b"RIFF" | b"FORM":
+            stated = int.from_bytes(head[4:8], "big" if head[:4] == b"FORM" else "little")
+            return Header(is_broken=size - 7 < stated < PLACEHOLDER_FROM)
+        case b"riff":  # Wave64
+            return Header(is_broken=size + 7 < int.from_bytes(head[16:24], "little") < 2**62)
+        case b"0&\xb2u" if found := _ASF_SIZE.search(head):
+            return Header(is_broken=size < int.from_bytes(found[1], "little") < PLACEHOLDER_FROM)
+        case b"\x1aE\xdf\xa3":
+            return Header(is_broken=size < _segment_end(head))
+        case b"OggS":
+            opus = re.search(rb"OpusHead....(....)", head, re.DOTALL)
+            rate = int.from_bytes(opus[1], "little") if opus else 0
+            return Header(is_broken=not _pages_are_whole(file), original_rate=rate)
+    if head.startswith(b"ID3"):
+        size -= file.seek(10 + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1])))
         head = file.read(HEAD_BYTES)
-    if sphere := re.match(rb"NIST_1A.*?sample_count -i (\d+)", head, re.DOTALL):
-        return frames < int(sphere[1])
-    if re.search(rb"fLaC|Xing|Info", head):  # without such a tag, an MP3's length is a guess
-        return frames < stated_frames < 2**62  # a streamed FLAC states the largest number
-    return bool(re.search(r"(SSND|Data Size|Riff size|riff) +: [1-9]\d* \(should be", log))
+    return Header(
+        audio_bytes=size, counts_frames=bool(re.search(rb"(Xing|Info)\0\0\0|VBRI\0\1", head))
+    )
 
 
-def _wav_length(file: BinaryIO) -> int | None:
-    """The stated bytes of audio, with the file left where they begin; None if it is no WAV."""
-    header = file.read(12)
-    order = BYTE_ORDERS.get(header[:4]) if header[8:] == b"WAVE" else None
-    while order and len(chunk := file.read(8)) == 8:
-        length = int.from_bytes(chunk[4:], order)
-        if chunk[:4] == b"data":
-            return length
-        file.seek(length + length % 2, io.SEEK_CUR)
-    return None
+def _wave(file: BinaryIO, head: bytes, size: int) -> Header:
+    order: Literal["little", "big"] = "big" if head.startswith(b"RIFX") else "little"
+    start, wave_format = 12, None
+    while file.seek(start) and len(chunk := file.read(10)) >= 8:
+        start, length = start + 8, int.from_bytes(chunk[4:8], order)
+        if chunk.startswith(b"fmt "):
+            wave_format = int.from_bytes(chunk[8:], order)
+        if chunk.startswith(b"data"):
+            if head.startswith(b"RF64"):
+                length = int.from_bytes(head[28:36], order)
+            elif length >= PLACEHOLDER_FROM:
+                length = 0
+            is_stale = not length or _is_audio(file, start + length, size, order)
+            return Header(size < start + length, is_stale, order == "big", wave_format)
+        if not chunk[:4].strip(b"\0"):
+            break
+        start += length + length % 2
+    return Header()
 
 
-class _EndlessWav(io.FileIO):
-    """Shows the length as the largest, which libsndfile reads as "to the end of the file"."""
+def _is_audio(file: BinaryIO, start: int, size: int, order: Literal["little", "big"]) -> bool:
+    """Whether what follows the stated audio is more of it, as when a recorder was killed."""
+    if size - start < HEAD_BYTES:
+        return False
+    file.seek(start)
+    rest = file.read(9).removeprefix(b"\0")
+    is_chunk = re.match(rb"[\w ]{4}", rest) and int.from_bytes(rest[4:8], order) <= size - start
+    return not (is_chunk or rest.startswith((b"ID3", b"APETAGEX", b"<?xml")))
 
-    def __init__(self, path: Path, length_offset: int) -> None:
-        super().__init__(path)
-        self._length_offset = length_offset
 
-    def readinto(self, buffer: "WriteableBuffer", /) -> int:
-        offset = self._length_offset - self.tell()
-        count = super().readinto(buffer)
-        for index in range(max(offset, 0), min(offset + 4, count)):
-            memoryview(buffer)[index] = 0xFF
-        return count
+def _segment_end(head: bytes) -> int:
+    """Where a Matroska file says that it ends; 0 if it was written live."""
+    _, found, rest = head.partition(b"\x18\x53\x80\x67")
+    if not (found and rest):
+        return 0
+    width = 9 - rest[0].bit_length()
+    unknown = (1 << 7 * width) - 1
+    length = int.from_bytes(rest[:width], "big") & unknown
+    return 0 if length == unknown else len(head) - len(rest) + width + length
+
+
+def _pages_are_whole(file: BinaryIO) -> bool:
+    """FFmpeg passes over an Ogg page that is cut or damaged, and with it a second of speech."""
+    file.seek(0)
+    while (head := file.read(27)).startswith(b"OggS"):
+        lengths = file.read(head[-1])
+        page = head[:22] + bytes(4) + head[26:] + lengths + file.read(sum(lengths))
+        # Ogg's checksum is zlib's with the bits of each byte in the other order.
+        checksum = zlib.crc32(page.translate(_MIRRORED), 0xFFFFFFFF) ^ 0xFFFFFFFF
+        if checksum.to_bytes(4, "big").translate(_MIRRORED) != head[22:26]:
+            return False
+    return not head or head.startswith((b"TAG", b"ID3", b"APETAGEX"))

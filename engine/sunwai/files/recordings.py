@@ -1,56 +1,37 @@
 """Audio files as 16-bit PCM, a block at a time, so that a long call needs little memory."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 
-from sunwai.call_setup import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Channel, Encoding, RawFormat
+from sunwai.call_setup import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Channel, RawFormat
 from sunwai.clock import SAMPLE_RATE, Floats
 from sunwai.errors import InputError
-from sunwai.files.containers import Container, open_container
-from sunwai.files.headers import is_cut_short, open_audio
+from sunwai.files.tracks import MAX_GAP_HOURS, MIN_GAP_SECONDS, Track, read_tracks
 
 DEFAULT_ROLES: dict[int, tuple[Channel, ...]] = {1: ("mixed",), 2: ("agent", "customer")}
 FULL_SCALE = 32768
-# A rate beyond these is a damaged header.
-MIN_FILE_RATE, MAX_FILE_RATE = 4_000, 384_000
-# Only decoding shows how much of such a file is there.
-COMPRESSED_FORMATS = {"FLAC", "MP3"}
-RAW_SUBTYPES: dict[Encoding, str] = {"pcm_s16le": "PCM_16", "mulaw": "ULAW", "alaw": "ALAW"}
-
-
-class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        """Else soundfile seeks after every read, and each seek garbles a frame of an MP3."""
-        return False
-
-    def blocks(self, frames: int) -> Iterator[Floats]:
-        # As floats, because libsndfile does not scale a float file that is read as integers.
-        while len(block := self.read(frames, dtype="float32", always_2d=True)):
-            yield np.nan_to_num(block, posinf=1, neginf=-1)
+# A later first timestamp is no late start: it is the time of day, or where a stream was joined.
+MAX_LATE_SECONDS = 3600
 
 
 class Recording:
     """One call's audio. A rate outside 8 to 64 kHz is resampled to 16 kHz.
 
+    Two tracks are the call's two channels, and more than two are mixed into one.
+
     Raises:
-        InputError: the file is missing, empty, truncated or not audio.
+        InputError: the file is missing, empty, truncated, damaged or not audio.
     """
 
     def __init__(self, path: str | os.PathLike[str], raw: RawFormat | None = None) -> None:
         self.path = Path(path)
-        self._raw = raw
-        with self._open() as file:
-            frames = self._checked_frames(file)
-            usable = MIN_SAMPLE_RATE <= file.samplerate <= MAX_SAMPLE_RATE
-            self.sample_rate: int = file.samplerate if usable else SAMPLE_RATE
-            self.channel_count: int = file.channels
-            self.seconds: float = frames / file.samplerate
+        tracks = read_tracks(self.path, raw)
+        self._arrange([[track] for track in tracks] if len(tracks) == 2 else [tracks])
 
     def roles(self, channels: Sequence[Channel] | None) -> tuple[Channel, ...]:
         """Who is on each channel: as given, else agent and customer on two, and mixed on one."""
@@ -68,95 +49,91 @@ class Recording:
     def blocks(self, seconds: float) -> Iterator[bytes]:
         """Interleaved `pcm_s16le` at `sample_rate`, about `seconds` at a time."""
         for block in self.samples(seconds, self.sample_rate):
-            if len(block):
-                scaled = np.rint(block * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1)
-                yield scaled.astype("<i2").tobytes()
+            scaled = np.rint(block * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1)
+            yield scaled.astype("<i2").tobytes()
 
     def samples(self, seconds: float, rate: int) -> Iterator[Floats]:
-        with self._open() as file:
-            blocks = file.blocks(max(1, round(seconds * file.samplerate)))
-            if file.samplerate == rate:
-                yield from blocks
-                return
-            resampler = soxr.ResampleStream(file.samplerate, rate, file.channels)
-            yield from map(resampler.resample_chunk, blocks)
-            yield resampler.resample_chunk(np.zeros((0, file.channels), np.float32), last=True)
+        """[samples, channels] at `rate`, about `seconds` at a time."""
+        size = max(1, round(seconds * rate))
+        sources = [
+            _in_blocks(_resampled(track, delay, rate), size)
+            for track, delay in zip(self._tracks, self._delays, strict=True)
+        ]
+        if len(sources) == 1:
+            yield from sources[0]
+            return
+        for blocks in zip_longest(*sources, fillvalue=np.zeros((0, 1), np.float32)):
+            columns = np.zeros((max(map(len, blocks)), len(blocks)), np.float32)
+            for column, block in enumerate(blocks):
+                columns[: len(block), column] = block.mean(axis=1)
+            yield columns @ self._mix
 
-    @contextmanager
-    def _open(self) -> Iterator[_SoundFile | Container]:
-        try:
-            if self.path.stat().st_size == 0 and self.path.is_file():
-                raise InputError(f"{self.path}: the file is empty")
-            if not self.path.is_file():
-                kind = "a folder" if self.path.is_dir() else "a pipe or a device"
-                raise InputError(f"{self.path}: is {kind}, not a file")
-            with ExitStack() as files:
-                yield self._decoder(files)
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}") from error
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"{self.path}: the audio is truncated or damaged") from error
-
-    def _decoder(self, files: ExitStack) -> _SoundFile | Container:
-        source = files.enter_context(open_audio(self.path))
-        source.name = ""  # else soundfile goes by the extension, and demands a rate for .raw
-        if raw := self._raw:
-            if source.read(4) in (b"RIFF", b".snd", b"NIST", b"fLaC", b"OggS"):
-                raise InputError(f"{self.path}: has a header, so it is not raw; give no encoding")
-            source.seek(0)
-            form = raw.sample_rate, raw.channel_count, RAW_SUBTYPES[raw.encoding], "LITTLE", "RAW"
-            return files.enter_context(_SoundFile(source, "r", *form))  # type: ignore[no-any-return]
-        try:
-            return files.enter_context(_SoundFile(source))  # type: ignore[no-any-return]
-        except soundfile.LibsndfileError:
-            return files.enter_context(open_container(self.path))
-
-    def _checked_frames(self, file: _SoundFile | Container) -> int:
-        if file.channels not in DEFAULT_ROLES:
-            raise InputError(
-                f"{self.path}: has {file.channels} channels, and a call has one or two; pick them "
-                "with `ffmpeg -i FILE -af 'pan=stereo|c0=c0|c1=c1' call.wav`"
-            )
-        if not MIN_FILE_RATE <= file.samplerate <= MAX_FILE_RATE:
-            raise InputError(f"{self.path}: {file.samplerate} Hz is not a sample rate of speech")
-        if isinstance(file, Container) or file.format in COMPRESSED_FORMATS:
-            frames = sum(map(len, file.blocks(file.samplerate)))
-        else:
-            frames = file.frames
-        has_header = isinstance(file, _SoundFile) and not self._raw
-        if has_header and is_cut_short(self.path, frames, file.frames, file.extra_info):  # type: ignore[union-attr]
-            raise InputError(
-                f"{self.path}: truncated: the audio stops after {frames / file.samplerate:.1f} s, "
-                "before the end that its header states"
-            )
-        if frames == 0:
-            raise InputError(f"{self.path}: holds no audio")
-        return frames
+    def _arrange(self, sides: list[list[Track]]) -> None:
+        """Each side becomes one channel; a track that is alone keeps its own."""
+        self._tracks = tracks = [track for side in sides for track in side]
+        self._delays = _delays(tracks)
+        self._mix: Floats = np.array(
+            [[(own is side) / len(side) for side in sides] for own in sides for _ in own],
+            np.float32,
+        )
+        rate = max(track.sample_rate for track in tracks)
+        self.sample_rate: int = rate if MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE else SAMPLE_RATE
+        self.channel_count: int = tracks[0].channel_count if len(tracks) == 1 else len(sides)
+        ends = (delay + track.seconds for track, delay in zip(tracks, self._delays, strict=True))
+        self.seconds: float = round(max(ends) * rate) / rate
 
 
 class TwoSides(Recording):
-    """Two one-channel files that start together, as the channels of one call."""
+    """Two files as the channels of one call. They start together unless their timestamps differ."""
 
     def __init__(self, first: Recording, second: Recording) -> None:
         for side in (first, second):
-            if side.channel_count != 1:
+            if side.channel_count != 1 and not _has_one_sound(side):
                 raise InputError(f"{side.path}: has two channels, so it is not one side of a call")
-        self._sides = first, second
-        self.path, self.channel_count = first.path, 2
-        self.sample_rate = max(first.sample_rate, second.sample_rate)
-        self.seconds = max(first.seconds, second.seconds)
+        self.path = first.path
+        self._arrange([list(first._tracks), list(second._tracks)])
 
-    def samples(self, seconds: float, rate: int) -> Iterator[Floats]:
-        size = max(1, round(seconds * rate))
-        sources = [side.samples(seconds, rate) for side in self._sides]
-        held = [np.zeros((0, 1), np.float32)] * 2
-        while True:
-            for at, source in enumerate(sources):
-                while len(held[at]) < size and (block := next(source, None)) is not None:
-                    held[at] = np.concatenate([held[at], block])
-            if not (length := min(size, max(map(len, held)))):
-                return
-            yield np.hstack(
-                [np.pad(side[:length], ((0, max(length - len(side), 0)), (0, 0))) for side in held]
-            )
-            held = [side[length:] for side in held]
+
+def _has_one_sound(recording: Recording) -> bool:
+    """Browsers store one microphone as two equal channels."""
+    difference = total = 0.0
+    for block in recording.samples(1, recording.sample_rate):
+        difference += float(np.square(block[:, 0] - block[:, 1]).sum())
+        total += float(np.square(block).sum())
+    return difference <= total / 100
+
+
+def _delays(tracks: Sequence[Track]) -> list[float]:
+    """The silence before each track. Tracks whose clocks are far apart have no clock in common."""
+    starts = [max(track.start, 0) for track in tracks]
+    zero = 0.0
+    if max(starts) > MAX_LATE_SECONDS or all(track.starts_anywhere for track in tracks):
+        zero = min(starts)
+    delays = [start - zero for start in starts]
+    return [delay if MIN_GAP_SECONDS <= delay <= MAX_GAP_HOURS * 3600 else 0 for delay in delays]
+
+
+def _resampled(track: Track, delay: float, rate: int) -> Iterator[Floats]:
+    seconds = _in_blocks(track.samples(delay), track.sample_rate)
+    finite = (np.nan_to_num(block, posinf=1, neginf=-1) for block in seconds)
+    if track.sample_rate == rate:
+        yield from finite
+        return
+    resampler = soxr.ResampleStream(track.sample_rate, rate, track.channel_count)
+    yield from map(resampler.resample_chunk, finite)
+    yield resampler.resample_chunk(np.zeros((0, track.channel_count), np.float32), last=True)
+
+
+def _in_blocks(pieces: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """Only the last block is shorter than `size`."""
+    held: list[Floats] = []
+    count = 0
+    for piece in pieces:
+        held.append(piece)
+        if (count := count + len(piece)) >= size:
+            joined = np.concatenate(held)
+            whole = count - count % size
+            yield from (joined[start : start + size] for start in range(0, whole, size))
+            held, count = [joined[whole:]], count - whole
+    if count:
+        yield np.concatenate(held)

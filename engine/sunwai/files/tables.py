@@ -12,6 +12,13 @@ from sunwai.errors import InputError
 DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
+# A cell between tabs: quoted as a spreadsheet does it, or else any text, which is group 1.
+_TAB_CELL = re.compile(
+    r'(?<![^\t\n])(?: *+"(?:(?:[^"\n]|"")*+|(?:[^"\t]|"")*+)" *+(?![^\t\n])|([^\t\n]+))'
+)
+
+Records = Iterator[tuple[int, Mapping[str, object]]]
+
 
 class BadLine(Exception):
     """Its arguments are a line's number and what is wrong there."""
@@ -45,9 +52,10 @@ def csv_records(
     for name in (*required, *optional):
         if names.count(name) > 1:
             raise BadLine(header_line, f"two columns are named {name}")
-    reader = csv.reader(
-        lines[header_line:], delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    rows = "".join(lines[header_line:])
+    if delimiter == "\t":  # most programs quote nothing there, so a cell can open with a quotation
+        rows = _TAB_CELL.sub(_quoted, rows)
+    reader = csv.reader(io.StringIO(rows), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = header_line + 1
     try:
         for cells in reader:
@@ -69,6 +77,25 @@ def csv_line(cells: Sequence[object]) -> str:
     return line.getvalue()
 
 
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that `csv_line` puts before a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def has_header(content: str, required: Sequence[str], synonyms: Mapping[str, str]) -> bool:
+    try:
+        _header(content.split("\n"), required, synonyms)
+    except BadLine:
+        return False
+    return True
+
+
+def _quoted(cell: re.Match[str]) -> str:
+    if cell[1] is None:
+        return cell[0].rstrip(" ")
+    return '"' + cell[1].lstrip(" ").replace('"', '""') + '"'
+
+
 def _header(
     lines: list[str], required: Sequence[str], synonyms: Mapping[str, str]
 ) -> tuple[int, str, list[str]]:
@@ -76,10 +103,10 @@ def _header(
     for line, text in enumerate(lines, 1):
         for delimiter in DELIMITERS:
             written = [field_name(cell) for cell in text.split(delimiter)]
-            names = [
-                name if synonyms.get(name) in written else synonyms.get(name, name)
-                for name in written
-            ]
+            names = list(written)
+            for other, name in synonyms.items():
+                if other in names and name not in names:
+                    names[names.index(other)] = name
             if set(required) <= set(names):
                 while not names[-1]:
                     names.pop()

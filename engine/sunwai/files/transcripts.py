@@ -1,90 +1,149 @@
-"""Transcripts in JSON Lines or CSV, as programs write them and as spreadsheets save them."""
+"""Transcripts in any of their formats, as rows with roles."""
 
-import json
-import math
 import os
-import re
 import reprlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
 
 from sunwai.errors import InputError
 from sunwai.events import Speaker
-from sunwai.files.tables import BadLine, csv_records, field_name, read_text
+from sunwai.files.dialogue import dialogue_records
+from sunwai.files.documents import is_json, json_records
+from sunwai.files.markers import spoken
+from sunwai.files.roles import assumed_roles, named_role
+from sunwai.files.subtitles import is_subtitles, subtitle_records
+from sunwai.files.tables import BadLine, Records, csv_records, has_header, read_text, unguarded
+from sunwai.files.times import seconds_in
 
 SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt"}
+SUBTITLE_SUFFIXES = {".vtt", ".srt"}
 REQUIRED = ("speaker", "text")
 OPTIONAL = ("call_id", "start", "end", "language")
-SPEAKERS: dict[str, Speaker] = {speaker: speaker for speaker in get_args(Speaker)}
-TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?)")
+SYNONYMS = {
+    **dict.fromkeys(("role", "speaker_label", "speaker_name", "speaker_id"), "speaker"),
+    **dict.fromkeys(("participant", "participant_role", "channel"), "speaker"),
+    **dict.fromkeys(("utterance", "transcript", "content", "message"), "text"),
+    **dict.fromkeys(("callid", "conversation_id"), "call_id"),
+}
+# Other names for the times, with their units in seconds. They can hold dates, which are left alone.
+TIME_NAMES = {"{}_time": 1, "{}time": 1, "{}_seconds": 1, "{}_s": 1, "{}_ms": 0.001}
+MAX_OFFSET_SECONDS = 4 * 3600
 NO_TIME = {"nan", "na", "n/a", "null"}  # as data frames and databases export an empty cell
 
-Records = Iterator[tuple[int, Mapping[str, object]]]
+Record = tuple[int, "TranscriptRow", Mapping[str, object]]
 
 
 @dataclass(frozen=True)
 class TranscriptRow:
+    """`label` is the file's own name for the speaker; `assumed` says that it names no role."""
+
     speaker: Speaker
     text: str
     call_id: str | None = None
     start: float | None = None
     end: float | None = None
     language: str | None = None
+    label: str | None = field(default=None, compare=False)
+    assumed: bool = field(default=False, compare=False)
 
 
 def is_transcript(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in SUFFIXES
+    return Path(path).suffix.lower() in SUFFIXES | SUBTITLE_SUFFIXES
 
 
 def read_transcript(path: str | os.PathLike[str]) -> list[TranscriptRow]:
-    """Every row of the file, in order.
+    """Every row of the file in order, but for those that hold only a marker such as [music].
 
     Raises:
         InputError: the file is unreadable or has no rows, or a row is wrong.
     """
-    return [row for _, row, _ in read_records(path)]
+    rows = [row for _, row, record in read_records(path) if row.text or not _text(record, "text")]
+    if not rows:
+        raise InputError(f"{path}: holds no speech, only markers such as [BLANK_AUDIO]")
+    return rows
 
 
-def read_records(
-    path: str | os.PathLike[str], more_columns: tuple[str, ...] = ()
-) -> list[tuple[int, TranscriptRow, Mapping[str, object]]]:
+def read_records(path: str | os.PathLike[str], more_columns: tuple[str, ...] = ()) -> list[Record]:
     """Each row between its line's number and all its fields, for a reader of further columns."""
     content = read_text(path)
     if not content.strip():
         raise InputError(f"{path}: the file is empty")
-    is_json = "json" in Path(path).suffix.lower() or content.lstrip().startswith("{")
     try:
-        optional = (*OPTIONAL, *more_columns)
-        records = _json_records(content) if is_json else csv_records(content, REQUIRED, optional)
-        rows = [(line, _row(line, record), record) for line, record in records]
+        found = _records(content, Path(path).suffix.lower(), (*OPTIONAL, *more_columns))
+        records = _with_times([(line, _with_usual_names(record)) for line, record in found])
+        rows = [_row(line, record) for line, record in records]
     except BadLine as error:
         raise error.within(path) from error
     if not rows:
-        raise InputError(f"{path}: has a header but no rows")
-    return rows
+        raise InputError(f"{path}: has no rows")
+    return [
+        (line, row, record) for row, (line, record) in zip(_with_roles(rows), records, strict=True)
+    ]
 
 
-def _json_records(content: str) -> Records:
-    for line, text in enumerate(content.split("\n"), 1):
-        if not text.strip():
-            continue
-        try:
-            record = json.loads(text, parse_constant=lambda _: None)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise BadLine(line, "expected one whole JSON object on each line")
-        yield line, {field_name(key): value for key, value in record.items()}
+def assumptions(rows: Sequence[TranscriptRow]) -> list[str]:
+    """What a user should know of how the rows came by their roles, as sentences."""
+    if all(row.speaker == "unknown" and not row.assumed for row in rows):
+        return ["names no speakers, so nothing that needs the agent's or customer's role is found"]
+    calls: dict[str | None, dict[str | None, Speaker]] = {}
+    for row in rows:
+        if row.assumed:
+            calls.setdefault(row.call_id, {})[row.label] = row.speaker
+    guesses = Counter(
+        ", ".join(sorted(f"{label} is {_in_words(role)}" for label, role in roles.items()))
+        for roles in calls.values()
+    )
+    many = len({row.call_id for row in rows}) > 1
+    return [
+        f"assumed from what is said{f' in {count} call(s)' * many}: {guess}"
+        for guess, count in guesses.most_common()
+    ]
+
+
+def _in_words(role: Speaker) -> str:
+    return "of unknown role" if role == "unknown" else f"the {role}"
+
+
+def _records(content: str, suffix: str, optional: tuple[str, ...]) -> Records:
+    if "json" in suffix or is_json(content):
+        return json_records(content)
+    if is_subtitles(content) or suffix in SUBTITLE_SUFFIXES:
+        return subtitle_records(content)
+    if suffix in (".csv", ".tsv") or has_header(content, REQUIRED, SYNONYMS):
+        return csv_records(content, REQUIRED, optional, SYNONYMS)
+    return dialogue_records(content)
+
+
+def _with_usual_names(record: Mapping[str, object]) -> dict[str, object]:
+    usual = dict(record)
+    for other, name in SYNONYMS.items():
+        if other in record:
+            usual.setdefault(name, record[other])
+    return usual
+
+
+def _with_times(
+    records: list[tuple[int, dict[str, object]]],
+) -> list[tuple[int, dict[str, object]]]:
+    for name in ("start", "end"):
+        for pattern, unit in TIME_NAMES.items():
+            column = pattern.format(name)
+            timed = [
+                (record, seconds_in(written))
+                for _, record in records
+                if name not in record and (written := str(record.get(column, "")).strip())
+            ]
+            if all(time is not None and time * unit < MAX_OFFSET_SECONDS for _, time in timed):
+                for record, time in timed:
+                    record[name] = (time or 0) * unit
+    return records
 
 
 def _row(line: int, record: Mapping[str, object]) -> TranscriptRow:
     try:
-        speaker, text = _text(record, "speaker"), _text(record, "text")
-        if speaker is None or speaker.lower() not in SPEAKERS:
-            found = "missing" if speaker is None else reprlib.repr(speaker)
-            raise ValueError(f"speaker is {found}; use agent, customer or unknown")
+        label, text = _label(record), _text(record, "text")
         if record.get("text") is None:
             raise ValueError("text is missing")
         start, end = _seconds(record, "start"), _seconds(record, "end")
@@ -92,26 +151,52 @@ def _row(line: int, record: Mapping[str, object]) -> TranscriptRow:
             raise ValueError(f"end ({end:g}) is before start ({start:g})")
         call_id, language = _text(record, "call_id"), _text(record, "language")
     except ValueError as error:
-        raise BadLine(line, error) from error
-    return TranscriptRow(
-        SPEAKERS[speaker.lower()], text or "", call_id, start, end, language and language.lower()
-    )
+        entry = f"entry {record['_entry']}: " if "_entry" in record else ""
+        raise BadLine(line, f"{entry}{error}") from error
+    language = language and language.lower()
+    return TranscriptRow("unknown", spoken(text or ""), call_id, start, end, language, label)
+
+
+def _label(record: Mapping[str, object]) -> str:
+    label = _text(record, "speaker")
+    if label is None or label.lower() in NO_TIME:
+        raise ValueError("speaker is missing; give a role such as agent, a name, or unknown")
+    if len(label) > 100:
+        raise ValueError(f"speaker is {reprlib.repr(label)}, which is too long for a name")
+    role, voice = record.get("role"), str(record.get("voice"))
+    if not named_role(label) and isinstance(role, str) and named_role(role):
+        return f"{label} ({role.strip()})"
+    return " ".join(label.split()) + f" {voice}" * voice.isdecimal()
+
+
+def _with_roles(rows: list[TranscriptRow]) -> Iterable[TranscriptRow]:
+    spellings: dict[str, str] = {}
+    labels = [spellings.setdefault(str(row.label).casefold(), str(row.label)) for row in rows]
+    calls: dict[str | None, dict[str, list[str]]] = {}
+    for row, label in zip(rows, labels, strict=True):
+        if row.text:
+            calls.setdefault(row.call_id, {}).setdefault(label, []).append(row.text)
+    assumed = {call_id: assumed_roles(said) for call_id, said in calls.items()}
+    named = {label: named_role(label) for label in spellings.values()}
+    for row, label in zip(rows, labels, strict=True):
+        role = assumed.get(row.call_id, {}).get(label)
+        speaker = role or named[label] or "unknown"
+        yield replace(row, speaker=speaker, label=label, assumed=role is not None)
 
 
 def _text(record: Mapping[str, object], name: str) -> str | None:
     value = record.get(name)
     if isinstance(value, bool | list | dict):
         raise ValueError(f"{name} is {reprlib.repr(value)}, not text or a number")
-    return None if value is None else str(value).strip() or None
+    return None if value is None else unguarded(str(value)).strip() or None
 
 
 def _seconds(record: Mapping[str, object], name: str) -> float | None:
     written = _text(record, name)
     if written is None or written.lower() in NO_TIME:
         return None
-    if match := TIME.fullmatch(written):
-        hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
-        total = hours * 3600 + minutes * 60 + seconds
-        if math.isfinite(total):
-            return total
-    raise ValueError(f"{name} is {reprlib.repr(written)}; use seconds (75.5) or a time (1:15.5)")
+    if (seconds := seconds_in(written)) is None:
+        raise ValueError(
+            f"{name} is {reprlib.repr(written)}; use seconds (75.5) or a time (1:15.5)"
+        )
+    return seconds

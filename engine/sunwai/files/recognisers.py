@@ -1,0 +1,165 @@
+"""The JSON that speech recognisers write: Amazon Transcribe, Deepgram, AssemblyAI and Whisper."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, get_args
+
+from sunwai.call_setup import Language
+
+PAUSE_SECONDS = 1.5
+_ENDS_SENTENCE = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\b[A-Z])[.?!।]$")
+
+Json = Mapping[str, Any]
+Record = dict[str, object]
+
+
+class _Word(NamedTuple):
+    speaker: str
+    text: str
+    start: float
+    end: float
+
+
+def recognised(document: Json) -> list[Record] | None:
+    """Its utterances, or None if no known recogniser wrote it.
+
+    Raises:
+        ValueError: it has a recogniser's form, but a part is missing or wrong.
+    """
+    results = document.get("results")
+    try:
+        if isinstance(document.get("Transcript"), list) and _has_turns(document["Transcript"]):
+            return _in_language(_call_analytics(document), document.get("LanguageCode"))
+        if isinstance(results, dict) and "transcripts" in results:
+            return _in_language(_transcribe(results), results.get("language_code"))
+        if isinstance(results, dict) and "channels" in results:
+            return _deepgram(results)
+        if "audio_duration" in document and "words" in document:
+            return _in_language(_assembly(document), document.get("language_code"))
+        if isinstance(document.get("segments"), list):
+            segments = [{"speaker": "unknown", **segment} for segment in document["segments"]]
+            return _in_language(segments, document.get("language"))
+    except KeyError as error:
+        raise ValueError(f"a recogniser's result, but {error} is missing from it") from error
+    except (TypeError, IndexError, AttributeError, ValueError, OverflowError) as error:
+        raise ValueError("a recogniser's result, but a part of it has the wrong form") from error
+    return None
+
+
+def _has_turns(turns: list[Any]) -> bool:
+    return any(isinstance(turn, dict) and "Content" in turn for turn in turns)
+
+
+def _call_analytics(document: Json) -> list[Record]:
+    """Amazon Connect's Contact Lens has the same form, with roles by way of participants' ids."""
+    roles = {
+        each.get("ParticipantId"): each.get("ParticipantRole")
+        for each in document.get("Participants") or ()
+    }
+    records: list[Record] = [
+        {
+            "speaker": turn.get("ParticipantRole")
+            or roles.get(turn["ParticipantId"])
+            or turn["ParticipantId"],
+            "text": turn["Content"],
+            "start": _from_milliseconds(turn.get("BeginOffsetMillis")),
+            "end": _from_milliseconds(turn.get("EndOffsetMillis")),
+        }
+        for turn in document["Transcript"]
+        if turn.get("Type", "MESSAGE") == "MESSAGE"
+    ]
+    return _by_start(records)
+
+
+def _transcribe(results: Json) -> list[Record]:
+    channels = (results.get("channel_labels") or {}).get("channels") or ()
+    sides = {each["channel_label"]: each["items"] for each in channels if each["items"]}
+    speakers = {
+        item["start_time"]: item["speaker_label"]
+        for segment in (results.get("speaker_labels") or {}).get("segments") or ()
+        for item in segment["items"]
+    }
+    records = []
+    for side, items in sides.items() if len(sides) > 1 else [(None, results["items"])]:
+        words: list[_Word] = []
+        for item in items:
+            text = item["alternatives"][0]["content"]
+            if item["type"] != "punctuation":
+                start, end = item["start_time"], item["end_time"]
+                speaker = side or item.get("speaker_label") or speakers.get(start, "unknown")
+                words.append(_Word(speaker, text, float(start), float(end)))
+            elif words:
+                words[-1] = words[-1]._replace(text=words[-1].text + text)
+        records += _sentences(words)
+    return _by_start(records)
+
+
+def _deepgram(results: Json) -> list[Record]:
+    sides = [channel["alternatives"][0]["words"] for channel in results["channels"]]
+    by_channel = sum(map(bool, sides)) > 1
+
+    def label(channel: int, said: Json) -> str:
+        if by_channel:
+            return f"channel {channel}"
+        return "unknown" if said.get("speaker") is None else f"speaker {said['speaker']}"
+
+    records: list[Record] = []
+    for channel, words in enumerate(sides):
+        said = _sentences(
+            _Word(label(channel, w), w.get("punctuated_word") or w["word"], w["start"], w["end"])
+            for w in words
+        )
+        records += _in_language(said, results["channels"][channel].get("detected_language"))
+    return _by_start(records)
+
+
+def _assembly(document: Json) -> list[Record]:
+    return _sentences(
+        _Word(
+            word.get("speaker") or "unknown", word["text"], word["start"] / 1e3, word["end"] / 1e3
+        )
+        for utterance in document.get("utterances") or [document]
+        for word in utterance["words"]
+    )
+
+
+def _sentences(words: Iterable[_Word]) -> list[Record]:
+    """Cut where a sentence ends, at a pause, and where the speaker changes."""
+    runs: list[list[_Word]] = []
+    for word in words:
+        last = runs[-1][-1] if runs else None
+        if (
+            last is None
+            or last.speaker != word.speaker
+            or word.start - last.end > PAUSE_SECONDS
+            or _ENDS_SENTENCE.search(last.text)
+        ):
+            runs.append([])
+        runs[-1].append(word)
+    return [
+        {
+            "speaker": run[0].speaker,
+            "text": " ".join(word.text for word in run),
+            "start": run[0].start,
+            "end": run[-1].end,
+        }
+        for run in runs
+    ]
+
+
+def _from_milliseconds(value: float | None) -> float | None:
+    return None if value is None else value / 1000
+
+
+def _by_start(records: list[Any]) -> list[Record]:
+    if any(record["start"] is None for record in records):
+        return records
+    return sorted(records, key=lambda record: record["start"])
+
+
+def _in_language(records: list[Record], code: object) -> list[Record]:
+    """Only where it is not English, which is the default and what Hinglish is often run as."""
+    language = re.split("[-_]", str(code))[0].lower()
+    if language == "en" or language not in get_args(Language):
+        return records
+    return [{"language": language, **record} for record in records]

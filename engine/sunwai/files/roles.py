@@ -1,0 +1,75 @@
+"""From a transcript's speaker labels to roles: by name where one is named, else by wording."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import regex
+
+from sunwai.events import Speaker
+from sunwai.speakers.wording import agent_log_odds
+
+# In this order, so that "customer service" is an agent.
+_NAMES: dict[Speaker, str] = {
+    "unknown": "unknown|unidentified|ivr|system|recording|prompt|announcement|voicemail",
+    "agent": (
+        "agent|rep|representative|advisor|adviser|operator|associate|assistant|executive|csr|cse|"
+        "support|service|care|helpdesk|help desk|staff|employee|consultant|specialist|technician|"
+        "receptionist|salesperson|supervisor|manager|bot|chatbot|voicebot|pratinidhi|एजेंट|"
+        "प्रतिनिधि|berater|beraterin|mitarbeiter|mitarbeiterin|conseiller|conseillère"
+    ),
+    "customer": (
+        "customer|cust|caller|client|user|consumer|member|patient|subscriber|visitor|prospect|"
+        "^guest$|grahak|graahak|ग्राहक|कस्टमर|kunde|kundin|anrufer|anruferin|cliente|appelant"
+    ),
+}
+_PATTERNS = {role: regex.compile(rf"\b(?:{names})\b") for role, names in _NAMES.items()}
+_NUMBERED = regex.compile(
+    r"(?:(?:unknown |unidentified )?(?:speaker|participant)|spkr?|channel|ch|person|voice|unknown)"
+    r"(?:[ _-]?\d+|[ _-][a-z])|s\d+",
+    regex.IGNORECASE,
+)
+_SENTENCE_END = regex.compile(r"(?<=[.?!।])\s+")
+
+
+def named_role(label: str) -> Speaker | None:
+    """The role that a label such as "Caller", "Agent 2" or "Priya (support)" names."""
+    if is_numbered(label):
+        return None
+    for part in (*regex.findall(r"\(([^()]*)\)", label), label):
+        words = " ".join(regex.findall(r"[\p{L}\p{M}]+", part.lower()))
+        for role, pattern in _PATTERNS.items():
+            if pattern.search(words):
+                return role
+    return None
+
+
+def is_numbered(label: str) -> bool:
+    """Whether it is a label as recognisers give them: SPEAKER_00, spk_0, Channel 1."""
+    return bool(_NUMBERED.fullmatch(label))
+
+
+def assumed_roles(said: Mapping[str, Sequence[str]]) -> dict[str, Speaker]:
+    """A role for each label of one call that names none. The labels come in order of appearance.
+
+    A call has an agent and a customer, so the likeliest labels take those that are missing.
+    """
+    named = {label: role for label in said if (role := named_role(label))}
+    if len(said) > 1 and [*named.values()] == ["customer"] * len(said):  # "Caller 1", "Caller 2"
+        named = {}
+    odds = {label: _agent_odds(texts) for label, texts in said.items() if label not in named}
+    roles: dict[str, Speaker] = {
+        label: "agent" if score > 0 else "customer" if score < 0 else "unknown"
+        for label, score in odds.items()
+    }
+    ranked = sorted(odds, key=lambda label: -odds[label])  # in a tie, the agent speaks first
+    needs_agent, needs_customer = (role not in named.values() for role in ("agent", "customer"))
+    if len(ranked) >= needs_agent + needs_customer:
+        if needs_agent:
+            roles[ranked[0]] = "agent"
+        if needs_customer:
+            roles[ranked[-1]] = "customer"
+    return roles
+
+
+def _agent_odds(texts: Sequence[str]) -> float:
+    return math.fsum(agent_log_odds(part) for text in texts for part in _SENTENCE_END.split(text))
