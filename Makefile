@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
-PROGRAMS := chromium postgresql prometheus
+PROGRAMS := chromium pgbouncer postgresql prometheus
 
 .PHONY: demo test quick lint install tools gpu
 

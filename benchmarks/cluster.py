@@ -17,9 +17,9 @@ from typing import Any
 
 import yaml
 
-from benchmarks import faults
+from benchmarks import faults, served
 from benchmarks.playing import excerpt
-from benchmarks.postgresql import running_postgresql
+from benchmarks.postgresql import free_port, running_postgresql
 from sunwai import load_config
 from sunwai.files.recordings import Recording
 from sunwai_serve.demo.call import demo_recording
@@ -42,7 +42,7 @@ class Nodes:
         self.cluster: Any = Cluster(initialize_head=True, connect=True, head_node_args=head)
         self.workers: dict[str, Any] = {}
         for _ in range(2):
-            self.add(faults.free_port())
+            self.add(free_port())
 
     def add(self, port: int) -> None:
         os.environ["SUNWAI_SERVICE__PORT"] = str(port)
@@ -88,13 +88,13 @@ def trials(recording: Recording, times: int) -> None:
         for trial in range(times + 1):
             drain, at = trial == times, 3 + 8 * trial / (times + 1)
             for address in nodes.workers:
-                faults.wait_until_ready(address)
+                served.wait_until_ready(address)
             remove = partial(nodes.remove, drain)
             received = asyncio.run(faults.disturbed_call(address, recording, at, remove))
             found = faults.verdict(next(iter(nodes.workers)), received, calm)
             print(f"node {'drained' if drain else 'killed'} at {at:.1f} s: {found}", flush=True)
             if not drain:
-                nodes.add(faults.free_port())
+                nodes.add(free_port())
     finally:
         nodes.close()
 
@@ -107,7 +107,7 @@ def main() -> None:
         parser.error("run this in a network namespace that has only loopback; see --help")
     with tempfile.TemporaryDirectory(dir="/tmp") as name, running_postgresql() as database:
         recording = excerpt(demo_recording(config), Path(name), faults.CALL_SECONDS, mixed=True)
-        os.environ.update(ray_environment(Path(name)) | faults.SETTINGS)
+        os.environ.update(ray_environment(Path(name)) | served.SETTINGS)
         os.environ.update(
             SUNWAI_CACHE=str(config.cache),
             SUNWAI_HOME=name,

@@ -4,7 +4,10 @@ Ray's own processes die at the pod's SIGTERM, so the calls must have finished be
 """
 
 import time
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from sunwai.config import Config, load_config
 
@@ -16,13 +19,25 @@ def request_file(config: Config) -> Path:
     return config.home / f"drain-{config.service.port}"
 
 
+def drop_stale_request(config: Config) -> None:
+    """For a starting ingress: a request whose command has been killed was for an earlier run."""
+    if (request := request_file(config)).exists():
+        with suppress(Timeout), _command_lock(config).acquire(timeout=0):
+            request.unlink(missing_ok=True)
+
+
+def _command_lock(config: Config) -> FileLock:
+    return FileLock(f"{request_file(config)}.lock")
+
+
 def main() -> None:
     config = load_config()
-    (request := request_file(config)).touch()
-    deadline = time.monotonic() + config.service.drain_seconds
-    while request.exists() and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
-    request.unlink(missing_ok=True)
+    with _command_lock(config):
+        (request := request_file(config)).touch()
+        deadline = time.monotonic() + config.service.drain_seconds
+        while request.exists() and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+        request.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

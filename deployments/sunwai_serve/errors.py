@@ -14,7 +14,7 @@ class StoreError(SunwaiError):
     """The database cannot be opened, read or written."""
 
 
-KEY_ENDED = "the key has been revoked, or has expired"
+KEY_ENDED = "the key has been revoked or has expired, or one is needed now"
 
 
 class Cause(Enum):

@@ -42,6 +42,7 @@ GPU_SHARE = 1 / 8  # so that all the models fit on one
 INGRESS = "ingress"
 NODE_RESOURCE, NODE_SHARE = "sunwai", 1 / 16
 REQUESTS_PER_CALL = 16
+HEALTH_CHECK_SECONDS = 2  # Serve replaces a dead replica only after its next check
 ATTEMPTS = 3
 RETRY_SECONDS = 1
 
@@ -52,6 +53,7 @@ def build_graph(config: Config, spread: Mapping[str, Any] | None = None) -> serv
     # Models set their own thread counts; reserving cores would only stop a small machine.
     actor = {"num_cpus": 0, "resources": {NODE_RESOURCE: NODE_SHARE} if on_cluster else {}}
     options: dict[str, Any] = {"max_ongoing_requests": REQUESTS_PER_CALL * config.service.max_calls}
+    options["health_check_period_s"] = HEALTH_CHECK_SECONDS
     options |= spread or {"max_constructor_retry_count": 1}
     passed, stages = None if on_cluster else config, model_stages(config)
     on_gpu = [stage for stage in stages if config.device == "cuda" and stage in GPU_STAGES]
@@ -140,6 +142,7 @@ class Ingress:
         self._running = AsyncExitStack()
         with _starting("the ingress failed to start"):
             config = config or load_config()
+            config.check_for_service()
             self._switchboard = Switchboard(config, Toolkit(config), deployments)
             check_keys(config.service, self._switchboard.store)
         # The port opens only when every model is warm.

@@ -102,6 +102,7 @@ def running_service(config: Config, *, drain: bool = False) -> Iterator[str]:
 
 def check_can_start(config: Config) -> None:
     """Raises `SunwaiError` for all that can be known without a model."""
+    config.check_for_service()
     check_device(config.device)
     with closing(Store.of(config)) as store:
         check_keys(config.service, store)

@@ -52,6 +52,8 @@ class _ToLauncher(logging.Handler):
 
 
 def log_as_replica() -> None:
+    # On a full disk, the report of a lost line would go to Serve's log, fail, and recurse.
+    logging.raiseExceptions = False
     handlers: list[logging.Handler] = [logging.StreamHandler(sys.__stderr__)]
     if address := os.environ.get(SOCKET_VARIABLE):
         handlers.append(_ToLauncher(address))

@@ -49,8 +49,8 @@ def event_schemas(reference: str = "#/$defs/{model}") -> dict[str, Any]:
     for kind in kinds:
         schema = schemas[kind.__name__]
         schema["properties"] = {"type": {"const": kind.type}, **schema["properties"]}
-        # Only these two leave out what is null.
-        if kind not in (events.CallUpdated, events.AlertUpdated):
+        # Only these leave out what is null.
+        if kind not in (events.CallUpdated, events.AlertUpdated, events.CallEnded):
             schema["required"] = [field.name for field in fields(kind)]
         schema["required"] = ["type", *schema["required"]]
         if issubclass(kind, events.StoredEvent):

@@ -281,8 +281,14 @@ class Summary(StoredEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class CallEnded(StoredEvent):
+    """`seconds` is the length of the call's audio. It is absent on the wire if unknown."""
+
     type = "call.ended"
     reason: str
+    seconds: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return _without_nones(super().to_dict())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from sunwai.audio.codecs import decode, silence
 from sunwai_serve.errors import Refusal
 from sunwai_serve.players.player import Rehearsal, player_for
 from sunwai_serve.protocols.adapter import Action, Send
-from tests.service.scripted import ScriptedInterpreter, ScriptedListener
+from tests.service.scripted import ScriptedInterpreter, ScriptedListener, ScriptedToolkit
 from tests.service.wire import STOP
 
 seeded = settings(
@@ -123,6 +123,7 @@ class TapeListener(ScriptedListener):
 class TapeToolkit:
     listener = TapeListener
     interpreter = ScriptedInterpreter
+    rulebook = ScriptedToolkit().rulebook
 
     def __init__(self):
         self.tapes = {}

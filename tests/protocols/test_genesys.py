@@ -1,7 +1,5 @@
 import asyncio
 import json
-import os
-import time
 
 import pytest
 from hypothesis import given
@@ -19,7 +17,8 @@ from sunwai_serve.protocols.adapter import Upgrade
 from sunwai_serve.protocols.genesys.messages import PROBE_ID
 from sunwai_serve.protocols.genesys.session import GenesysSession
 from sunwai_serve.protocols.genesys.signature import authenticate
-from sunwai_serve.records.nonces import Nonces
+from sunwai_serve.records import keys
+from sunwai_serve.sockets import bearer
 from tests.protocols.harness import (
     assert_same_as_stream,
     damaged,
@@ -80,7 +79,7 @@ class Script:
 
 
 def new_session(earlier=None, **settings):
-    return GenesysSession(GenesysSettings(**settings), lambda _: True, (earlier or {}).get)
+    return GenesysSession(GenesysSettings(**settings), (earlier or {}).get)
 
 
 def opened(**parameters):
@@ -100,7 +99,7 @@ def said(speaker="agent", seq=2, words=1):
 
 def check(headers=None, target=TARGET, now=CREATED + 1, **settings):
     upgrade = Upgrade(target, EXAMPLE | (headers or {}), time=now)
-    authenticate(upgrade, GenesysSettings(**SIGNED | settings), lambda _: True)
+    authenticate(upgrade, GenesysSettings(**SIGNED | settings))
 
 
 def test_the_published_signature_is_accepted_directly_and_behind_a_proxy():
@@ -126,13 +125,6 @@ def test_the_published_signature_is_accepted_directly_and_behind_a_proxy():
 def test_any_change_to_the_published_request_is_refused(change, cause):
     with pytest.raises(Refusal, match=cause):
         check(**change)
-
-
-def test_nonces_are_shared_within_a_home_and_then_forgotten(tmp_path):
-    assert Nonces(tmp_path, 90).is_new("../a") and not Nonces(tmp_path, 90).is_new("../a")
-    [file] = (tmp_path / "nonces").iterdir()
-    os.utime(file, (time.time() - 100,) * 2)
-    assert Nonces(tmp_path, 90).is_new("b") and not file.exists()
 
 
 def test_secrets_are_masked_but_reach_the_node():
@@ -283,6 +275,34 @@ async def test_a_replayed_upgrade_is_refused_in_the_protocol(platform):
         assert (await ask(socket, say("open"), "disconnect"))["reason"] == "unauthorized"
         await ask(socket, say("close", reason="disconnect"), "closed")
     assert service.tapes == {}
+
+
+async def test_a_nonce_holds_on_another_node(platform, store_url, tmp_path):
+    first = await platform(genesys=SIGNED, store={"url": store_url})
+    elsewhere = {"home": tmp_path / "other"} if store_url else {}
+    public = SIGNED | {"public_url": (url := first.url.replace("http", "ws") + "/v1/genesys")}
+    second = await platform(genesys=public, store={"url": store_url}, **elsewhere)
+    headers = upgrade_headers(url, "s1", GenesysSettings(**SIGNED))
+    async with dial(first, say := Script(), headers) as socket:
+        await ask(socket, say("open", conversationId=PROBE_ID), "opened")
+    async with dial(second, say := Script(), headers) as socket:
+        assert "nonce has been used" in (await ask(socket, say("open"), "disconnect"))["info"]
+
+
+async def test_another_key_cannot_continue_a_session(platform):
+    service = await platform()
+    own, other = (service.switchboard.store.write(keys.create, n, "ingest")[1] for n in "ab")
+    async with (
+        dial(service, old := Script(), bearer(own)) as first,
+        dial(service, new := Script("s2"), bearer(other)) as second,
+    ):
+        await ask(first, old("open"), "opened")
+        await send(first, b"private")
+        await ask(second, new("open", continuedSessions=[{"id": "s1"}]), "opened")
+        await send(second, new("close", reason="end"))
+        assert "Private" not in json.dumps(await until(second, "closed"))
+        await send(first, old("close", reason="end"))
+        assert "Private" in json.dumps(await until(first, "closed"))
 
 
 async def test_opened_and_pong_wait_for_neither_the_store_nor_a_model(platform):

@@ -54,7 +54,7 @@ async def ingress(tmp_path, caplog):
 
     async def start(toolkit=None, sections=None, /, **settings):
         service = ServiceSettings(**{"reconnect_seconds": 0} | settings)
-        config = Config(home=tmp_path, service=service, **(sections or {}))
+        config = Config(**{"home": tmp_path, "service": service} | (sections or {}))
         listener = listen(0)
         client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
         client.model = ScriptedDeployment()

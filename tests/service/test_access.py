@@ -12,7 +12,7 @@ from sunwai_serve.api.route import HttpRoute
 from sunwai_serve.api.routes import route_table
 from sunwai_serve.calls import housekeeping
 from sunwai_serve.calls.exchange import Exchange
-from sunwai_serve.errors import ServiceError
+from sunwai_serve.errors import ServiceError, StoreError
 from sunwai_serve.logs import JsonLines
 from sunwai_serve.records import keys
 from sunwai_serve.sockets import bearer
@@ -28,7 +28,8 @@ SENDING = "WS /v1/stream,POST /v1/recordings"
 ALLOWED = {
     None: "",
     "metrics": "GET /metrics",
-    "ingest": f"{SENDING},{','.join(f'WS /v1/{name}' for name in PLATFORMS.split())}",
+    "ingest": f"{SENDING},POST /v1/listen,POST /v1/auth/grant,"
+    f"{','.join(f'WS /v1/{name}' for name in PLATFORMS.split())}",
     "agent": READING,
     "supervisor": f"{READING},{SENDING},GET /v1/calls.csv,PATCH /v1/calls/x/alerts/x,"
     "GET /v1/alerts,GET /v1/verdicts.jsonl,GET /v1/trends,GET /v1/directory,GET /v1/voiceprints",
@@ -129,7 +130,7 @@ async def test_who_read_exported_and_deleted_is_recorded(guarded):
         "/v1/events?after=0", additional_headers=guarded.key("supervisor")
     ) as watcher:
         await until(watcher, "call.ended")
-    await guarded.switchboard.record_watched()
+    await guarded.switchboard.trail.flush()
     await guarded.request("DELETE", "/v1/calls/a", headers=guarded.key("admin"))
     entries = (await guarded.get("/v1/audit?call_id=a", headers=guarded.key("admin"))).json()[
         "entries"
@@ -167,6 +168,52 @@ async def test_loopback_needs_no_key_but_keeps_foreign_pages_out(ingress, header
         assert await status_of(service, "WS", "/v1/events", headers) == {200: 101}.get(
             status, status
         )
+
+
+@pytest.mark.parametrize("closed_by", ["key", "revoked key", "public_url"])
+async def test_loopback_needs_a_key_once_there_is_one_or_a_proxy(ingress, closed_by):
+    service = await ingress(public_url="https://a.example" if closed_by == "public_url" else None)
+    write = service.switchboard.store.write
+    if closed_by != "public_url":
+        key_id, _ = write(keys.create, "ops", "admin")
+        write(keys.revoke, key_id if closed_by == "revoked key" else "")
+    for headers in ({}, bearer("wrong"), bearer("swk_wrong"), {"Cookie": "sunwai_session=x"}):
+        for method, path in (("GET", "/v1/audit"), ("WS", "/v1/events"), ("WS", "/v1/listen")):
+            assert await status_of(service, method, path, headers) == 401
+    assert (
+        await status_of(service, "GET", "/v1/audit", bearer(write(keys.create, "b", "admin")[1]))
+        == 200
+    )
+
+
+async def test_the_first_key_ends_what_was_granted_without_one_but_not_a_live_call(service):
+    made = await service.request("POST", "/v1/tokens", json={"agent_id": "asha"})
+    token = bearer(made.json()["token"])
+    assert [await status_of(service, "GET", "/v1/calls", each) for each in (token, {})] == [200] * 2
+    async with service.watch("types=alert") as watcher, service.call() as sender:
+        service.switchboard.store.write(keys.create, "ops", "admin")
+        assert (await rest(watcher))[-1]["code"] == "unauthorized"
+        await send(sender, b"hello.", STOP)
+        assert (await rest(sender))[-1]["reason"] == "stop"
+    assert await status_of(service, "GET", "/v1/calls", token) == 401
+
+
+async def test_a_scraper_can_learn_that_the_store_is_down(guarded, monkeypatch):
+    def fail(*_):
+        raise StoreError("away")
+
+    assert await status_of(guarded, "GET", "/metrics", guarded.key("metrics")) == 200
+    monkeypatch.setattr(guarded.switchboard.store, "read", fail)
+    assert await status_of(guarded, "GET", "/metrics", guarded.key("metrics")) == 200
+    assert await status_of(guarded, "GET", "/metrics", bearer("swk_wrong")) == 503
+
+
+async def test_a_list_that_is_polled_is_recorded_once(guarded):
+    await play(guarded, "a", "asha")
+    for role in ("supervisor", "supervisor", "agent"):
+        await guarded.get("/v1/calls", headers=guarded.key(role))
+    entries = (await guarded.get("/v1/audit", headers=guarded.key("admin"))).json()["entries"]
+    assert [entry["name"] for entry in entries] == ["agent", "supervisor"]
 
 
 async def test_listening_elsewhere_needs_a_key(service):

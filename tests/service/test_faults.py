@@ -2,16 +2,26 @@
 
 import asyncio
 import math
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 
 import pytest
+from sqlalchemy.event import listen, remove
 from websockets.exceptions import ConnectionClosed
 
-from sunwai import CallSetup
+from benchmarks.postgresql import running_pgbouncer
+from sunwai import CallSetup, Config
+from sunwai_serve import draining
+from sunwai_serve.api import server
 from sunwai_serve.calls import housekeeping, load
+from sunwai_serve.errors import StoreError
 from sunwai_serve.playback import Playback
 from sunwai_serve.records import sqlite
+from sunwai_serve.records.custody import Hold
+from sunwai_serve.records.postgresql import Postgresql
+from sunwai_serve.records.store import Store
+from sunwai_serve.webhooks.courier import Courier
 from tests.pipeline.tones import ToneToolkit, side_by_side, speak
+from tests.service.scripted import started, utterance
 from tests.service.wire import START, STOP, eventually, of_type, rest, send, stored, texts, until
 
 SETUP = {
@@ -123,14 +133,28 @@ async def test_a_database_that_crashes_costs_no_words(start, postgresql, patienc
 
 
 @pytest.mark.service
-async def test_partials_reach_a_watcher_on_another_replica(start, postgresql):
-    first, second = [
-        await start({"store": {"url": url}}) for url in [postgresql.new_database()] * 2
-    ]
-    await asyncio.sleep(0.5)
-    async with second.watch("types=partial") as watcher, first.call(**SETUP) as socket:
-        await send(socket, AUDIO)
-        assert (await until(watcher, "partial"))[0]["call_id"] == "a"
+@pytest.mark.parametrize("pooled", [False, True])
+async def test_replicas_share_a_call_whatever_becomes_of_their_connections(
+    start, postgresql, program, monkeypatch, pooled
+):
+    monkeypatch.setattr(Postgresql, "doubt_seconds", 2)
+    url = postgresql.new_database()
+    with running_pgbouncer(url, program("pgbouncer")) if pooled else nullcontext(url) as shared:
+        first, second = [await start({"store": {"url": shared}}, reconnect_seconds=0) for _ in "ab"]
+        async with second.watch() as watcher, first.call(**SETUP) as socket:
+            await eventually(lambda: first.switchboard.feed.audience.wants_partials("a", {}))
+            await send(socket, AUDIO)
+            assert (await until(watcher, "partial"))[-1]["call_id"] == "a"
+            await until(socket, "alert")
+        async with first.call(**SETUP | {"call_id": "b"}) as socket:
+            postgresql.drop_connections(url)
+            await asyncio.sleep(3)
+            await send(socket, AUDIO, STOP)
+            assert (await rest(socket))[-1]["reason"] == "stop"
+        with closing(Store(first.switchboard.config.home, shared)) as crashed:
+            crashed.append([started("c")])
+        assert (await second.ended("c"))["reason"] == "interrupted"
+        await second.stop()
 
 
 async def test_a_full_disk_shows_everywhere_and_passes(start, monkeypatch):
@@ -143,6 +167,107 @@ async def test_a_full_disk_shows_everywhere_and_passes(start, monkeypatch):
     monkeypatch.setattr(sqlite, "MIN_FREE_BYTES", 0)
     await eventually(lambda: not service.switchboard.store_problem)
     assert (await service.exchange(START, STOP))[1] == 1000
+
+
+async def test_a_store_that_takes_no_writes_shows_and_ends_calls_in_order(start, monkeypatch):
+    service = await start({"store": {"patience_seconds": 0.1}}, reconnect_seconds=0)
+    writer = service.switchboard.store._database.writer
+
+    def fail(*_):
+        raise OSError("File too large")
+
+    async with service.call(**SETUP) as socket:
+        await send(socket, AUDIO[: 4 * 8000 * 3])
+        await until(socket, "alert")
+        listen(writer, "commit", fail)
+        await eventually(lambda: service.switchboard.store_problem)
+        assert (await service.get("/readyz")).status_code == 503
+        assert (await service.exchange(START))[0][0]["code"] == "store_failed"
+        await send(socket, AUDIO)
+        assert of_type(await rest(socket), "error")[0]["code"] == "store_failed"
+    remove(writer, "commit", fail)
+    call = await service.ended("a")
+    assert (call["reason"], call["summary"]) == ("store_failed", "Complaint: Terrible!")
+    await eventually(lambda: not service.switchboard.store_problem)
+    assert (await service.exchange(START, STOP))[1] == 1000 and not len(service.switchboard)
+
+
+@pytest.mark.parametrize("patience", [0, 60])
+async def test_a_first_write_whose_answer_is_lost_leaves_no_call_live(start, monkeypatch, patience):
+    service = await start({"store": {"patience_seconds": patience}}, reconnect_seconds=0)
+    record = service.switchboard.store.record
+
+    def lose_the_answer(*arguments):
+        monkeypatch.setattr(service.switchboard.store, "record", record)
+        record(*arguments)
+        raise StoreError("the connection was lost")
+
+    monkeypatch.setattr(service.switchboard.store, "record", lose_the_answer)
+    events, _ = await service.exchange(OPEN, STOP)
+    assert events[0]["type"] == ("call.started" if patience else "error")
+    assert (await service.ended("a"))["reason"] == ("stop" if patience else "store_failed")
+
+
+async def test_a_call_that_ends_by_a_crash_gets_its_notes(start, tmp_path):
+    with closing(Store(tmp_path)) as crashed:
+        said = utterance("a", 0, "My card was charged twice.", complaint=0.9)
+        crashed.record(Hold("a", write=1), [started("a"), said], seconds=12.5)
+    *_, summary, ended = (await (await start()).ended("a"))["events"]
+    assert summary["notes"]["complaints"] == [{"text": said.text, "utterances": [0]}]
+    assert (ended["reason"], ended["seconds"]) == ("interrupted", 12.5)
+
+
+async def test_a_chore_that_fails_stops_no_other_and_is_tried_again(start, monkeypatch):
+    attempts = []
+
+    async def fail(_):
+        attempts.append(1)
+        raise KeyError
+
+    monkeypatch.setattr(Courier, "run", fail)
+    service = await start({"webhooks": {"crm": {"url": "http://127.0.0.1:1", "format": "slack"}}})
+    await eventually(lambda: len(attempts) > 1)
+    monkeypatch.setattr(sqlite, "MIN_FREE_BYTES", math.inf)
+    await eventually(lambda: service.switchboard.store_problem)
+
+
+async def test_a_burst_of_audio_makes_a_call_bulk_only_until_it_is_heard(start):
+    service = await start()
+    async with service.call(**SETUP) as socket:
+        (call,) = service.switchboard._calls
+        with service.switchboard.store._write_lock:
+            await send(socket, AUDIO * 3 + bytes(4 * 8000 * 2))
+            await eventually(lambda: call.pace.hurried)
+        await eventually(lambda: not call.pace.hurried)
+        with service.switchboard.store._write_lock:
+            seconds = call.pace.seconds
+            await send(socket, AUDIO[: 4 * 8000 * 2])
+            await eventually(lambda: call.pace.seconds > seconds)
+            assert not call.pace.hurried
+
+
+@pytest.mark.parametrize("is_stale", [True, False])
+async def test_only_a_living_command_drains_an_ingress_that_starts(start, tmp_path, is_stale):
+    (request := draining.request_file(config := Config(home=tmp_path))).touch()
+    with nullcontext() if is_stale else draining._command_lock(config):
+        service = await start()
+        await eventually(lambda: not request.exists())
+    assert (await service.get("/readyz")).status_code == (200 if is_stale else 503)
+
+
+@pytest.mark.parametrize(
+    "sent", [b"", b"GET /healthz HTTP/1.1\r\nHo", b"GET /healthz HTTP/1.1\r\n\r\nGET /hea"]
+)
+async def test_a_request_that_never_comes_is_timed_out(start, monkeypatch, sent):
+    monkeypatch.setattr(server, "HEADER_SECONDS", 0.2)
+    service = await start()
+    async with service.call(**SETUP) as socket:
+        reader, writer = await asyncio.open_connection("127.0.0.1", service.url.split(":")[-1])
+        writer.write(sent)
+        await asyncio.wait_for(reader.read(), 4)  # sooner than uvicorn's keep-alive
+        writer.close()
+        await send(socket, STOP)
+        assert (await rest(socket))[-1]["reason"] == "stop"
 
 
 async def test_overload_sheds_partials_and_refuses_new_calls(start, monkeypatch):
@@ -163,12 +288,12 @@ async def test_overload_sheds_partials_and_refuses_new_calls(start, monkeypatch)
 async def test_draining_refuses_new_calls_and_lets_live_ones_finish(start):
     service = await start()
     async with service.call(**SETUP) as socket:
-        draining = asyncio.create_task(service.switchboard.drain())
+        drained = asyncio.create_task(service.switchboard.drain())
         assert (await service.get("/readyz")).status_code == 503
         assert (await service.exchange(START))[0][0]["code"] == "shutdown"
         await send(socket, AUDIO, STOP)
         assert (await rest(socket))[-1]["reason"] == "stop"
-    await draining
+    await drained
 
 
 async def test_a_call_past_the_longest_is_ended(start):

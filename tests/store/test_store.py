@@ -14,7 +14,7 @@ from sunwai.errors import InputError
 from sunwai.events import CallEnded, CallUpdated
 from sunwai_serve.access.callers import LOCAL
 from sunwai_serve.errors import Refusal, StoreError
-from sunwai_serve.records import audit, history, keys, replay, times
+from sunwai_serve.records import audit, history, keys, nonces, replay, times
 from sunwai_serve.records.backup import restore_backup, write_backup
 from sunwai_serve.records.custody import Hold
 from sunwai_serve.records.filters import AuditFilter, CallPageFilter, EventFilter
@@ -125,7 +125,8 @@ def test_a_stranded_call_is_ended_once_it_cannot_reconnect(tmp_path, store_url, 
         ended = []
         for later in (0, 0, 30_000, 61_000):
             monkeypatch.setattr(times, "now", lambda later=later: 10**12 + later)
-            ended.append([event["call_id"] for event in store.end_stranded_calls()])
+            holds = store.stranded_calls()
+            ended.append([store.end_call(hold, "interrupted")[0]["call_id"] for hold in holds])
         assert (sum(ended[:3], []), ended[3]) == (["phone"], ["stream"])  # noqa: RUF017
         call = store.get_call("phone")
     assert (call["reason"], [event["seq"] for event in call["events"]]) == (
@@ -136,18 +137,28 @@ def test_a_stranded_call_is_ended_once_it_cannot_reconnect(tmp_path, store_url, 
 
 def test_a_second_service_leaves_the_live_calls_of_the_first_alone(calls, tmp_path, store_url):
     with closing(Store(tmp_path, store_url)) as second:
-        assert second.end_stranded_calls() == []
+        assert second.stranded_calls() == []
 
 
 def test_a_write_is_stored_once_and_only_by_the_pipeline_that_has_the_call(store):
-    bookmark = {"audio": "mulaw"}
-    store.record(Hold("a", write=1), [started("a")], bookmark)
-    assert store.record(Hold("a", write=2), [utterance("a", 0, "one")], bookmark)[0]["seq"] == 2
-    assert store.record(Hold("a", write=2), [utterance("a", 0, "one")], bookmark) is None
-    assert len(store.take_over("a", "mulaw").events) == 2
+    first, checkpoint = Hold("a", 7, write=1), {"audio": "mulaw"}
+    assert store.record(first, [started("a")], checkpoint, opened_by=LOCAL.identity)
+    assert store.record(first, [started("a")], checkpoint) is None
+    with pytest.raises(Refusal, match="exists already"):
+        store.record(Hold("a", 8, write=1), [started("a")], checkpoint)
+    assert store.record(Hold("a", 7, 2), [utterance("a", 0, "one")], checkpoint)[0]["seq"] == 2
+    assert store.record(Hold("a", 7, 2), [utterance("a", 0, "one")], checkpoint) is None
+    assert len(store.take_over(Hold("a", 9), LOCAL, id).events) == 2
     with pytest.raises(Refusal, match="another connection"):
-        store.record(Hold("a", write=3), [utterance("a", 0, "late")], bookmark)
-    assert store.end_call(Hold("a"), "disconnected") == []
+        store.record(Hold("a", 7, 3), [utterance("a", 0, "late")], checkpoint)
+    assert store.end_call(first, "disconnected") == []
+
+
+def test_a_nonce_is_new_once_and_is_then_forgotten(store, monkeypatch):
+    assert [store.write(nonces.add, nonce, 90) for nonce in "aab"] == [True, False, True]
+    later = times.now() + 91_000
+    monkeypatch.setattr(times, "now", lambda: later)
+    assert store.write(nonces.add, "a", 90)
 
 
 def test_retention_deletes_old_calls_wholly_and_on_the_record(store):
@@ -204,6 +215,7 @@ def check_stored_sample(store):
     )
     assert found(store, q="शिकायत refund") == ["sample"]
     assert [key["role"] for key in store.read(keys.listed)] == ["admin"]
+    store.check()
     assert store.append([started("next")])[0]["cursor"] > call["events"][-1]["cursor"]
 
 

@@ -18,6 +18,11 @@ class Caller:
     agent_id: str | None = None
     parent_id: str | None = None
 
+    @property
+    def identity(self) -> str:
+        """What a call remembers of its sender. A token is not the key that made it."""
+        return self.key_id or self.name
+
 
 LOCAL = Caller("admin", "loopback")
 PLATFORM = Caller("ingest", "phone platform")

@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 
 from sunwai.settings.service import ServiceSettings
 from sunwai_serve.access.callers import LOCAL, TOKEN_PARAMETER, Caller
-from sunwai_serve.errors import Cause, Refusal, ServiceError
+from sunwai_serve.errors import Cause, Refusal, ServiceError, StoreError
 from sunwai_serve.ports import is_loopback
 from sunwai_serve.records import keys
 from sunwai_serve.records.store import Store
@@ -25,7 +25,9 @@ class Guard:
     def __init__(self, settings: ServiceSettings, store: Store) -> None:
         self._settings = settings
         self._store = store
-        self._sockets: dict[Ending, str] = {}
+        self._sockets: dict[Ending, Caller] = {}
+        self._has_keys = store.read(keys.any_made)
+        self._scrapers: dict[str, Caller] = {}  # by key
 
     async def identify(self, request: HTTPConnection, *, from_platform: bool = False) -> Caller:
         """Raises `Refusal`. Some phone platforms send their own machine's name as `Origin`."""
@@ -33,42 +35,61 @@ class Guard:
         # No page can make a browser add a key; it adds a cookie, or reaches loopback, unasked.
         if not stated:
             self._check_origin(request, from_platform)
-        if key := stated or request.cookies.get(COOKIE):
-            if caller := await asyncio.to_thread(self._store.read, keys.holder, key):
-                return caller
-            if stated or not self._is_local(request):
-                raise Refusal(Cause.UNAUTHORIZED, "the key is wrong, revoked or expired")
-        if self._is_local(request):
-            return LOCAL
-        if self._is_open() and not _is_proxied(request):
+        key = stated or request.cookies.get(COOKIE)
+        if key and (caller := await self._holder(key)):
+            return caller
+        is_open = not _is_proxied(request) and await self._is_open()
+        if stated or (key and not is_open):
+            raise Refusal(Cause.UNAUTHORIZED, "the key is wrong, revoked or expired")
+        if not is_open:
+            message = "this needs a key; make one with `sunwai keys create`"
+            raise Refusal(Cause.UNAUTHORIZED, message)
+        if not is_loopback(_host_name(f"//{request.headers.get('host', '')}")):
             raise Refusal(Cause.FORBIDDEN, "without a key, `Host` must be a name of loopback")
-        raise Refusal(Cause.UNAUTHORIZED, "this needs a key; make one with `sunwai keys create`")
+        return LOCAL
 
     @contextmanager
     def watching_over(self, caller: Caller, end: Ending) -> Iterator[None]:
-        """`end` is called if the caller's key stops being valid."""
-        if caller.key_id:
-            self._sockets[end] = caller.key_id
+        """`end` is called if the caller's key stops being valid, or it needs one and has none."""
+        if caller.key_id or caller == LOCAL:
+            self._sockets[end] = caller
         try:
             yield
         finally:
             self._sockets.pop(end, None)
 
     async def end_revoked(self) -> None:
-        if sockets := dict(self._sockets):
-            ids = set(sockets.values())
-            valid = await asyncio.to_thread(self._store.read, keys.still_valid, ids)
-            for end, key_id in sockets.items():
-                if key_id not in valid and end in self._sockets:
-                    del self._sockets[end]
-                    await end()
+        sockets = dict(self._sockets)
+        valid = {LOCAL.identity} if await self._is_open() else set()
+        if ids := {caller.key_id for caller in sockets.values() if caller.key_id}:
+            valid |= await asyncio.to_thread(self._store.read, keys.still_valid, ids)
+        for end, caller in sockets.items():
+            if caller.identity not in valid and end in self._sockets:
+                del self._sockets[end]
+                await end()
 
-    def _is_open(self) -> bool:
-        return is_loopback(self._settings.host) and not self._settings.require_key
+    async def _holder(self, key: str) -> Caller | None:
+        try:
+            caller = await asyncio.to_thread(self._store.read, keys.holder, key)
+        except StoreError:
+            if key not in self._scrapers:
+                raise
+            return self._scrapers[key]  # or Prometheus could not learn that the store is down
+        self._scrapers.pop(key, None)
+        if caller and caller.role == "metrics":
+            self._scrapers[key] = caller
+        return caller
 
-    def _is_local(self, request: HTTPConnection) -> bool:
-        host = _host_name(f"//{request.headers.get('host', '')}")
-        return self._is_open() and is_loopback(host) and not _is_proxied(request)
+    async def _is_open(self) -> bool:
+        """Whether loopback needs no key. A proxy's requests may look just like local ones."""
+        settings = self._settings
+        if settings.require_key or settings.public_url or not is_loopback(settings.host):
+            return False
+        if not self._has_keys:
+            with suppress(StoreError):  # then no key can be made, and no call read
+                if await asyncio.to_thread(self._store.read, keys.any_made):
+                    self._has_keys = True
+        return not self._has_keys
 
     def _check_origin(self, request: HTTPConnection, from_platform: bool) -> None:
         origin, host = request.headers.get("origin", "").lower(), request.headers.get("host", "")

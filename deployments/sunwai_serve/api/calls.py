@@ -37,24 +37,23 @@ class Verdict(BaseModel):
 
 def list_live(visit: Visit, query: LabelFilter) -> LiveCalls:
     """The live calls, the riskiest first"""
-    found = visit.switchboard.store.read(live.live_calls, own_only(query, visit.caller))
+    wanted, reader = own_only(query, visit.caller), visit.caller.agent_id
+    found = visit.switchboard.store.read(live.live_calls, wanted, reader)
     visit.record("list", [call["call_id"] for call in found["calls"]])
     return found
 
 
 def list_calls(visit: Visit, query: CallPageFilter) -> CallPage:
     """List and search calls, the newest first"""
-    page = visit.switchboard.store.read(history.list_calls, own_only(query, visit.caller))
+    wanted, reader = own_only(query, visit.caller), visit.caller.agent_id
+    page = visit.switchboard.store.read(history.list_calls, wanted, reader)
     visit.record("list", [call["call_id"] for call in page["calls"]])
     return page
 
 
 def get_call(visit: Visit, call_id: str) -> WholeCall:
     """One call, with its stored events"""
-    call, caller = visit.switchboard.store.get_call(call_id), visit.caller
-    agents = {event.get("agent_id") for event in call["events"]} if call else set()
-    # To an agent, another's call does not exist.
-    if call is None or (caller.role == "agent" and caller.agent_id not in agents):
+    if (call := visit.switchboard.store.get_call(call_id, visit.caller.agent_id)) is None:
         raise Refusal(Cause.NOT_FOUND, f"there is no call named '{call_id}'")
     visit.record("read", [call_id])
     return call

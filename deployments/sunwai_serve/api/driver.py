@@ -54,7 +54,7 @@ class Call(Protocol):
 
 
 # For protocols whose calls outlive or share a connection. It may raise `Refusal`.
-Opener = Callable[[CallSetup], Awaitable[Call]]
+Opener = Callable[[CallSetup, Caller], Awaitable[Call]]
 
 
 async def serve_socket(
@@ -63,13 +63,17 @@ async def serve_socket(
     socket: WebSocket,
     caller: Caller,
     opener: Opener | None = None,
+    vet: Callable[[], Awaitable[None]] | None = None,
 ) -> None:
+    """`vet` follows the adapter's own check of the request, and may also raise `Refusal`."""
     adapter = new_adapter()
-    driver = Driver(switchboard, adapter, Peer(socket), opener)
+    driver = Driver(switchboard, adapter, Peer(socket), caller, opener)
     greeting: list[Action] = []
     refusal = None
     try:
         greeting += adapter.connect(_upgrade(socket))
+        if vet:
+            await vet()
     except Refusal as error:
         refusal = error
     # A peer that takes no HTTP refusal learns of a full service when its call is opened.
@@ -91,11 +95,13 @@ class Driver:
         switchboard: Switchboard,
         adapter: Adapter,
         transport: Transport,
+        caller: Caller,
         opener: Opener | None = None,
     ) -> None:
         self._switchboard = switchboard
         self._adapter = adapter
         self._transport = transport
+        self._caller = caller
         self._opener = opener
         self._call: Call | None = None
         self._call_id = ""
@@ -121,7 +127,9 @@ class Driver:
                 self._call.put(End("disconnected"))
 
     async def revoke(self) -> None:
-        await self._refuse(Refusal(Cause.UNAUTHORIZED, KEY_ENDED))
+        # Making the first key must not cut off the calls that are under way.
+        if self._caller.key_id or not self._call:
+            await self._refuse(Refusal(Cause.UNAUTHORIZED, KEY_ENDED))
 
     async def _read(self) -> None:
         # Reading goes on after the call has ended, or the peer's sends and pings would block.
@@ -178,7 +186,7 @@ class Driver:
             return
         self._call_id = setup.call_id
         if self._opener:
-            self._call = await self._opener(setup)
+            self._call = await self._opener(setup, self._caller)
         else:
             self._call = call = self._switchboard.open(setup)
             call.held_back = self._adapter.held_back

@@ -22,7 +22,6 @@ from sunwai_serve.access.guard import Guard
 from sunwai_serve.api.queries import parse_query
 from sunwai_serve.calls.switchboard import Switchboard
 from sunwai_serve.errors import Cause, Refusal
-from sunwai_serve.records import audit
 from sunwai_serve.records.filters import Query
 from sunwai_serve.records.views import AuditAction
 
@@ -38,9 +37,8 @@ class Visit:
     caller: Caller
 
     def record(self, action: AuditAction, subjects: Collection[str]) -> None:
-        """Blocks. It comes before the answer, so that nothing is read off the record."""
-        if subjects:
-            self.switchboard.store.write(audit.record, self.caller, action, subjects)
+        """Blocks."""
+        self.switchboard.trail.record(self.caller, action, subjects)
 
 
 @dataclass(frozen=True)

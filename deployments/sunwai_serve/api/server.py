@@ -12,6 +12,7 @@ from ipaddress import ip_address
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from sunwai_serve.api.app import create_app
 from sunwai_serve.api.tcp import serving_audiosocket
@@ -25,6 +26,33 @@ from sunwai_serve.protocols.messages import MAX_AUDIO_BYTES
 # uvicorn closes without an `error` event at this size, so it is well past our own limit.
 MAX_FRAME_BYTES = 2 * MAX_AUDIO_BYTES
 GOODBYE_SECONDS = 2
+HEADER_SECONDS = 10
+
+
+class _Http(HttpToolsProtocol):
+    """uvicorn by itself waits for ever for a request's headers."""
+
+    _deadline: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._expect_request()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+    def on_headers_complete(self) -> None:
+        self._deadline.cancel()
+        super().on_headers_complete()
+
+    def on_response_complete(self) -> None:
+        if not self.pipeline:
+            self._expect_request()
+        super().on_response_complete()
+
+    def _expect_request(self) -> None:
+        self._deadline = self.loop.call_later(HEADER_SECONDS, self.transport.close)
 
 
 class _Server(uvicorn.Server):
@@ -45,6 +73,7 @@ async def serving(
     server = _Server(
         uvicorn.Config(
             create_app(switchboard, exchange),
+            http=_Http,
             ws="websockets-sansio",
             ws_max_size=MAX_FRAME_BYTES,
             ws_per_message_deflate=False,

@@ -13,9 +13,9 @@ from sunwai_serve.protocols.stream import StreamProtocol
 async def serve_stream(switchboard: Switchboard, socket: WebSocket, caller: Caller) -> None:
     protocol = StreamProtocol()
 
-    async def open_call(setup: CallSetup) -> LiveCall:
+    async def open_call(setup: CallSetup, caller: Caller) -> LiveCall:
         if protocol.reconnection:
-            return await switchboard.reopen(setup, protocol.reconnection.after)
-        return switchboard.open(setup, resumable=True)
+            return await switchboard.reopen(setup, protocol.reconnection.after, caller)
+        return switchboard.open(setup, resumable_by=caller)
 
     await serve_socket(switchboard, lambda: protocol, socket, caller, open_call)

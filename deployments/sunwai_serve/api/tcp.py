@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from websockets.frames import CloseCode
 
+from sunwai_serve.access.callers import PLATFORM
 from sunwai_serve.api.driver import Driver
 from sunwai_serve.calls.exchange import Exchange
 from sunwai_serve.calls.switchboard import Switchboard
@@ -51,7 +52,8 @@ async def serving_audiosocket(switchboard: Switchboard, exchange: Exchange) -> A
     handlers: set[asyncio.Task[None]] = set()
 
     def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        driver = Driver(switchboard, AudioSocketProtocol(), TcpPeer(reader, writer), exchange.open)
+        peer = TcpPeer(reader, writer)
+        driver = Driver(switchboard, AudioSocketProtocol(), peer, PLATFORM, exchange.open)
         handler = asyncio.create_task(driver.run())
         handlers.add(handler)
         handler.add_done_callback(handlers.discard)

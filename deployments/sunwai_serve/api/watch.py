@@ -31,7 +31,7 @@ async def serve_watcher(switchboard: Switchboard, socket: WebSocket, caller: Cal
 
 async def _watch(switchboard: Switchboard, socket: WebSocket, peer: Peer, caller: Caller) -> None:
     wanted = own_only(parse_query(EventFilter, socket.query_params), caller)
-    note_once = lru_cache(REMEMBERED_CALLS)(partial(switchboard.note_watched, caller))
+    note_once = lru_cache(REMEMBERED_CALLS)(partial(switchboard.trail.note, caller, "watch"))
     revoked = asyncio.Event()
 
     async def revoke() -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,8 +15,9 @@ from sunwai.call_setup import CallChange, CallSetup
 from sunwai.config import Config
 from sunwai.errors import InputError
 from sunwai.events import Ack, CallEnded, Error, Event, Partial, StoredEvent, Utterance
-from sunwai.heard import Bookmark, Heard, Stretch
+from sunwai.heard import Bookmark, Changed, Heard, Stretch
 from sunwai.stages import ModelStage, Toolkit
+from sunwai_serve.access.callers import Caller
 from sunwai_serve.calls.inbox import Command, End, Flush, Gap, Inbox, Pause, Resume
 from sunwai_serve.calls.load import Load
 from sunwai_serve.calls.models import CallModel, SharedModel
@@ -24,9 +26,9 @@ from sunwai_serve.calls.pace import Pace
 from sunwai_serve.calls.scribe import Scribe
 from sunwai_serve.errors import Cause, Refusal, StoreError
 from sunwai_serve.metrics import Metrics
-from sunwai_serve.records.custody import Handover, Hold, audio_of
+from sunwai_serve.records.custody import Handover, Hold
 from sunwai_serve.records.feed import Feed
-from sunwai_serve.records.filters import labels_of
+from sunwai_serve.records.filters import Labels, labels_of
 from sunwai_serve.records.store import Record, Store
 from sunwai_serve.wire import typed
 
@@ -37,6 +39,7 @@ SLICE_SECONDS = 0.25
 MAX_WAITING_STRETCHES = 2
 MAX_WAITING_ITEMS = 32
 RECENT_EVENTS = 32  # these hold any sentence that a restored call is in the middle of
+LENGTH_SECONDS = 5  # how often the length of a silent call is stored
 LOST = End("disconnected")
 
 Result = TypeVar("Result")
@@ -55,23 +58,32 @@ class Shared:
     load: Load
 
 
+def audio_of(setup: CallSetup) -> Record:
+    return setup.model_dump(mode="json", include={"encoding", "sample_rate", "channels"})
+
+
 class LiveCall:
     """A protocol gives it commands with `put`, and passes on what appears in `outbox`.
 
-    A `resumable` call stores its place with its events, and waits a while for a lost sender.
+    A call with a `sender` is resumable: it stores a checkpoint with its events, and waits a while
+    for that sender if the socket is lost.
     """
 
-    def __init__(self, setup: CallSetup, shared: Shared, *, resumable: bool = False) -> None:
+    def __init__(self, setup: CallSetup, shared: Shared, sender: Caller | None = None) -> None:
         self.call_id = setup.call_id
         self.inbox = Inbox(setup, shared.config.service.max_buffered_seconds)
         self.outbox = Outbox()
         self.pace = Pace()
         self.refusal: Refusal | None = None
         self.accepting = True
-        self.resumable = resumable
+        self.resumable = sender is not None
         self.began = self.ended = False  # in the store
         self.scribe = Scribe(
-            Hold(setup.call_id), shared.store, shared.metrics, shared.config.store.patience_seconds
+            Hold.new(setup.call_id),
+            shared.store,
+            shared.metrics,
+            shared.config.store.patience_seconds,
+            sender.identity if sender else None,
         )
         # What the protocol has accepted and not yet put; a refusal takes it first.
         self.held_back: Callable[[], Iterable[Command]] = tuple
@@ -81,6 +93,8 @@ class LiveCall:
         self._handover: Handover | None = None
         self._grace: asyncio.TimerHandle | None = None
         self._labels: dict[str, str] = {}
+        self._changes: deque[Labels] = deque()  # that the listener has had, and the store not yet
+        self._seconds = self._stored_seconds = 0.0  # of audio that is accounted for
         self._paused = False
         self._wake = asyncio.Event()
         self._heard: asyncio.Queue[Heard | Refusal | None] = asyncio.Queue()
@@ -96,9 +110,9 @@ class LiveCall:
 
     def carry_on(self, handover: Handover, after: int | None) -> None:
         """Before `run`: go on from the stored call, and resend its events past `after`."""
-        if handover.hold and handover.bookmark:
-            bookmark = Bookmark.from_dict(handover.bookmark["place"])
-            self._handover, self.scribe.hold, self.began = handover, handover.hold, True
+        if handover.checkpoint:
+            bookmark = Bookmark.from_dict(handover.checkpoint["place"])
+            self._handover, self.began = handover, True
             recent = map(typed, handover.events[-RECENT_EVENTS:])
             self._listener.carry_on(bookmark, [e for e in recent if isinstance(e, Utterance)])
             age = time.time() - datetime.fromisoformat(handover.events[0]["started_at"]).timestamp()
@@ -177,7 +191,7 @@ class LiveCall:
         settings = self._settings
         limit = settings.paused_timeout_seconds if self._paused else settings.idle_timeout_seconds
         # A sender that waits for our `ack` is not idle.
-        if self.inbox or self._listener.busy or self._waiting_stretches or self._grace:
+        if self._is_working() or self._grace:
             self.pace.receive(0)
         elif time.monotonic() - self.pace.active_at > limit:
             self.refuse(Refusal(Cause.IDLE_TIMEOUT, f"no audio or message came for {limit:g} s"))
@@ -218,9 +232,9 @@ class LiveCall:
         return self._shared.feed.audience.wants_partials(self.call_id, self._labels)
 
     async def _work(self) -> None:
-        if self._handover and self._handover.bookmark:
+        if self._handover and self._handover.checkpoint:
             events = [event for event in map(typed, self._handover.events) if event]
-            voices, self._handover = self._handover.bookmark["voices"], None
+            voices, self._handover = self._handover.checkpoint["voices"], None
             await self._on_thread(self._interpreter.carry_on, events, voices)
         else:
             self._collect()
@@ -238,8 +252,13 @@ class LiveCall:
             if self.inbox and self._has_room():
                 self._apply(self.inbox.take(SLICE_SECONDS))
                 await asyncio.sleep(0)
-            else:
-                await self._wake.wait()
+                continue
+            if self.accepting and not self._is_working():
+                self.pace.caught_up()
+            await self._wake.wait()
+
+    def _is_working(self) -> bool:
+        return bool(self.inbox or self._listener.busy or self._waiting_stretches)
 
     def _has_room(self) -> bool:
         return (
@@ -264,6 +283,7 @@ class LiveCall:
             case Gap():
                 self._listener.skip(command.samples)
             case CallChange():
+                self._changes.append(labels_of(command.agent_id, command.metadata))
                 self._listener.update(command)
             case End():
                 self._listener.finish(command.reason)
@@ -288,6 +308,8 @@ class LiveCall:
         # An `ack` follows the events that it accounts for, and an error comes before its effects.
         self._send_unstored(event for event in events if isinstance(event, Error))
         self._broadcast(records)
+        if isinstance(item, Changed):
+            self._changes.popleft()
         self._send_unstored(event for event in events if not isinstance(event, StoredEvent | Error))
         ends = [event.end for event in events if isinstance(event, Utterance) and event.end]
         if ends and not self.pace.hurried:
@@ -308,7 +330,12 @@ class LiveCall:
         if self.resumable and item.bookmark:
             place, voices = asdict(item.bookmark), self._interpreter.voices()
             bookmark = {"audio": audio_of(self._setup), "place": place, "voices": voices}
-        return events, self.scribe.write(to_store, bookmark) if to_store or bookmark else []
+        acks = (event.sample for event in events if isinstance(event, Ack))
+        self._seconds = max(acks, default=0) / self._setup.sample_rate or self._seconds
+        if not (to_store or bookmark or self._seconds >= self._stored_seconds + LENGTH_SECONDS):
+            return events, []
+        self._stored_seconds = round(self._seconds, 3)
+        return events, self.scribe.write(to_store, bookmark, self._stored_seconds)
 
     async def _on_thread(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
@@ -321,7 +348,7 @@ class LiveCall:
             if not isinstance(event, Partial):
                 self.outbox.put(event.to_dict())
             elif not self.ended:
-                self._shared.feed.publish(partial := event.to_dict(), self._labels)
+                self._shared.feed.publish(partial := event.to_dict(), self._present_labels())
                 if self._setup.partials:
                     self.outbox.put(partial)
 
@@ -332,6 +359,14 @@ class LiveCall:
             self._shared.metrics.count(record)
             self.outbox.put(record)
             self._shared.feed.publish(record, self._labels)
+
+    def _present_labels(self) -> Labels:
+        """A partial may run ahead of a transfer, and must not reach the former agent."""
+        return {
+            name: value
+            for name, value in self._labels.items()
+            if all(change.get(name, value) == value for change in self._changes)
+        }
 
     def _relabel(self, record: Record) -> None:
         self._labels |= labels_of(record.get("agent_id"), record.get("metadata"))
@@ -347,6 +382,9 @@ class LiveCall:
         if refusal.cause is Cause.TAKEN_OVER or not self.began:
             self.began = False
         elif not (self.resumable and refusal.cause is Cause.STORE_FAILED):
+            rulebook = self._shared.toolkit.rulebook
             with suppress(StoreError):  # the switchboard then ends it later
                 # On the call's own thread, so that it follows any write still under way.
-                self._broadcast(await self._on_thread(self.scribe.end, refusal.cause.code))
+                self._broadcast(
+                    await self._on_thread(self.scribe.end, refusal.cause.code, rulebook)
+                )

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable, Coroutine
 
 from sunwai.call_setup import CallSetup
+from sunwai_serve.access.callers import Caller
 from sunwai_serve.calls.forwarding import Forwarder
 from sunwai_serve.calls.joined import JoinedCall, Share
 from sunwai_serve.calls.switchboard import Switchboard
@@ -25,18 +26,20 @@ class Exchange:
         self._switchboard = switchboard
         self._store = switchboard.store
         self._calls: dict[str, JoinedCall] = {}
+        self._openers: dict[str, str] = {}
         self._forwarders: set[Forwarder] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         # Keeps `_calls` in step with the registry.
         self._claiming = asyncio.Lock()
 
-    async def open(self, side: CallSetup) -> Share:
-        """Start the side's call, or join it wherever it is. Raises `Refusal`."""
+    async def open(self, side: CallSetup, caller: Caller) -> Share:
+        """Start the side's call, or join it if this caller has started it. Raises `Refusal`."""
         async with self._claiming:
-            if side.call_id in self._calls:
+            if self._openers.get(side.call_id) == caller.identity:
                 return self._join(side)
             try:
-                owner = await asyncio.to_thread(self._store.claim, side.call_id, self.contact)
+                claim = self._store.claim
+                owner = await asyncio.to_thread(claim, side.call_id, self.contact, caller)
             except StoreError as error:
                 raise Refusal(Cause.STORE_FAILED, str(error)) from error
             if owner != self.contact:
@@ -49,11 +52,12 @@ class Exchange:
             except Refusal:
                 await _tidy(lambda: self._store.release(side.call_id))
                 raise
+            self._openers[side.call_id] = caller.identity
             self._spawn(self._own(side.call_id, call))
             return call.join(side)
 
-    async def open_forwarded(self, side: CallSetup) -> Share:
-        """Join a call of this ingress. Raises `Refusal`."""
+    async def open_forwarded(self, side: CallSetup, _: Caller) -> Share:
+        """Join a call of this ingress, for another that has checked the key. Raises `Refusal`."""
         async with self._claiming:
             return self._join(side)
 
@@ -80,13 +84,12 @@ class Exchange:
     async def _own(self, call_id: str, call: JoinedCall) -> None:
         await call.run()
         async with self._claiming:
-            del self._calls[call_id]
+            del self._calls[call_id], self._openers[call_id]
             await _tidy(lambda: self._store.release(call_id))
 
     async def _forward(self, forwarder: Forwarder) -> None:
         await forwarder.run()
         self._forwarders.remove(forwarder)
-        await _tidy(self._store.end_stranded_calls)  # the owner may have died
 
 
 async def _tidy(write: Callable[[], object]) -> None:

@@ -22,6 +22,11 @@ class Pace:
             self._received_at = self.active_at
             self.hurried |= self.seconds > self.active_at - self._began_at + HURRIED_SECONDS
 
+    def caught_up(self) -> None:
+        """Nothing of the call is waiting, so a burst that is past no longer counts."""
+        self.hurried = False
+        self._began_at = min(self._began_at, time.monotonic() - self.seconds)
+
     def since(self, second: float) -> float:
         """How long ago that second of the call arrived, if the audio comes at real-time pace."""
         return time.monotonic() - self._received_at + self.seconds - second

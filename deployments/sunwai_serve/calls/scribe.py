@@ -4,7 +4,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sunwai.alerts.desk import Rulebook
 from sunwai.events import StoredEvent
+from sunwai_serve.calls.lost import end_with_notes
 from sunwai_serve.errors import StoreError
 from sunwai_serve.metrics import Metrics
 from sunwai_serve.records.custody import Hold
@@ -17,28 +19,39 @@ RETRY_SECONDS = 0.5
 class Scribe:
     """A store that is away for less than `patience_seconds` costs only a delay."""
 
-    def __init__(self, hold: Hold, store: Store, metrics: Metrics, patience_seconds: float) -> None:
+    def __init__(
+        self,
+        hold: Hold,
+        store: Store,
+        metrics: Metrics,
+        patience_seconds: float,
+        opened_by: str | None,
+    ) -> None:
         self.hold = hold
+        self._opened_by = opened_by
         self.seq = 0  # of the last event that was handed out
         self._store = store
         self._metrics = metrics
         self._patience_seconds = patience_seconds
 
-    def write(self, events: Sequence[StoredEvent], bookmark: Record | None) -> list[Record]:
+    def write(
+        self, events: Sequence[StoredEvent], checkpoint: Record | None, seconds: float
+    ) -> list[Record]:
         """The events as stored, after any that others have added since the last."""
         self.hold = replace(self.hold, write=self.hold.write + 1)
         deadline = time.monotonic() + self._patience_seconds
         while True:
             try:
-                return self._with_missed(self._store.record(self.hold, events, bookmark))
+                stored = self._store.record(self.hold, events, checkpoint, seconds, self._opened_by)
+                return self._with_missed(stored)
             except StoreError:
                 self._metrics.store_failures.inc()
                 if time.monotonic() >= deadline:
                     raise
                 time.sleep(RETRY_SECONDS)
 
-    def end(self, reason: str) -> list[Record]:
-        return self._with_missed(self._store.end_call(self.hold, reason))
+    def end(self, reason: str, rulebook: Rulebook) -> list[Record]:
+        return self._with_missed(end_with_notes(self._store, rulebook, self.hold, reason))
 
     def missed(self) -> list[Record]:
         """What others have added to the call, such as a verdict."""

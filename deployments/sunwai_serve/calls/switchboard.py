@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import time
-from collections import defaultdict
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 from sunwai.call_setup import CallSetup
 from sunwai.config import Config
@@ -16,13 +15,14 @@ from sunwai.stages import ModelStage, Toolkit
 from sunwai.summary.prose import in_prose, lines_of
 from sunwai_serve.access.callers import Caller
 from sunwai_serve.access.guard import Guard
-from sunwai_serve.calls.call import LiveCall, Shared
+from sunwai_serve.access.trail import AuditTrail
+from sunwai_serve.calls.call import LiveCall, Shared, audio_of
 from sunwai_serve.calls.load import Load
+from sunwai_serve.calls.lost import LostCalls
 from sunwai_serve.calls.models import Deployment, SharedModel
 from sunwai_serve.errors import Cause, Refusal, StoreError
 from sunwai_serve.metrics import Metrics
-from sunwai_serve.records import audit
-from sunwai_serve.records.custody import Hold, audio_of
+from sunwai_serve.records.custody import Handover
 from sunwai_serve.records.feed import Feed
 from sunwai_serve.records.replay import events_of
 from sunwai_serve.records.store import Record, Store
@@ -38,7 +38,6 @@ BACKLOG_SECONDS, LAST_WORDS_SECONDS = 5.0, 20
 MAX_BUFFERED_BYTES = 512 * 2**20
 ALLOWED_LEAD_SECONDS = 60
 MAX_AWAITING_PROSE = 200
-MAX_UNRECORDED_WATCHES = 10_000
 STOPPING = "the service is shutting down"
 
 
@@ -53,6 +52,7 @@ class Switchboard:
         toolkit.voiceprints = voiceprints_of(config, self.store)
         self.store_problem: str | None = None
         self.guard = Guard(self.settings, self.store)
+        self.trail = AuditTrail(self.store)
         self.feed = Feed(self.store, self.settings.max_watchers)
         self.metrics = Metrics(config, deployments)
         self.uploads = asyncio.Semaphore(self.settings.max_uploads)
@@ -67,8 +67,7 @@ class Switchboard:
         self._deployments = deployments
         self._calls: set[LiveCall] = set()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._abandoned: dict[Hold, tuple[str, float]] = {}  # with the reason, and when to end it
-        self._watched: dict[Caller, set[str]] = defaultdict(set)
+        self._lost = LostCalls(self.store, toolkit.rulebook)
         self._awaiting_prose = 0
         self._draining = self._closing = False
         self._quiet = asyncio.Event()
@@ -96,30 +95,29 @@ class Switchboard:
             return Refusal(Cause.AT_CAPACITY, "the models are only just keeping up")
         return None
 
-    def open(self, setup: CallSetup, *, resumable: bool = False) -> LiveCall:
+    def open(self, setup: CallSetup, *, resumable_by: Caller | None = None) -> LiveCall:
         """Start a call, which runs until it is given an `End` or goes idle. Raises `Refusal`.
 
         Nothing waits for the store. If the id is taken, the call's only event is that `error`.
         """
         if refusal := self.no_room():
             raise refusal
-        return self._start(self._new_call(setup, resumable))
+        return self._start(self._new_call(setup, resumable_by))
 
-    async def reopen(self, setup: CallSetup, after: int | None) -> LiveCall:
+    async def reopen(self, setup: CallSetup, after: int | None, caller: Caller) -> LiveCall:
         """Carry on a call from wherever it was. It had been admitted, so it needs no room."""
         if self._draining:
             raise Refusal(Cause.SHUTDOWN, STOPPING)
-        call = self._new_call(setup, resumable=True)
+        call, check = self._new_call(setup, caller), partial(_check_resumable, setup, after)
         try:
-            handover = await asyncio.to_thread(self.store.take_over, setup.call_id, audio_of(setup))
+            handover = await asyncio.to_thread(
+                self.store.take_over, call.scribe.hold, caller, check
+            )
         except StoreError as error:
+            self._abandon(call, Cause.STORE_FAILED)  # only the answer may have been lost
             raise Refusal(Cause.STORE_FAILED, str(error)) from error
-        end = next((event for event in handover.events if event["type"] == CallEnded.type), None)
-        # A sender that missed only the end of its call is given that.
-        if end and (after is None or after >= end["seq"] or end["reason"] != "stop"):
-            raise Refusal(Cause.CALL_ENDED, f"the call has ended ({end['reason']})")
         for earlier in self._calls:
-            if earlier.call_id == setup.call_id and not end:
+            if earlier.call_id == setup.call_id and handover.checkpoint:
                 earlier.give_way()
         call.carry_on(handover, after)
         self.metrics.reconnects.inc()
@@ -152,25 +150,11 @@ class Switchboard:
             if call.call_id in call_ids:
                 call.catch_up()
 
-    def note_watched(self, caller: Caller, call_id: str) -> None:
-        if len(self._watched[caller]) >= MAX_UNRECORDED_WATCHES:
-            raise Refusal(Cause.STORE_FAILED, "what is being watched cannot be recorded in time")
-        self._watched[caller].add(call_id)
-
-    async def record_watched(self) -> None:
-        for caller, call_ids in list(self._watched.items()):
-            batch = sorted(call_ids)
-            await asyncio.to_thread(self.store.write, audit.record, caller, "watch", batch)
-            call_ids.difference_update(batch)
-            if not call_ids:
-                self._watched.pop(caller, None)
-
-    async def end_abandoned(self) -> None:
-        """End the calls that were given up while the store was away, unless they have gone on."""
-        for hold, (reason, due) in list(self._abandoned.items()):
-            if time.monotonic() >= due:
-                self.announce(await asyncio.to_thread(self.store.end_call, hold, reason))
-                del self._abandoned[hold]
+    async def end_lost_calls(self) -> None:
+        async for records in self._lost.end_overdue():
+            self.announce(records)
+            if records:
+                self.spawn(self._add_prose(records[0]["call_id"]))
 
     async def problem(self) -> str | None:
         """Why the service is not ready, if it is not."""
@@ -205,12 +189,12 @@ class Switchboard:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=BACKLOG_SECONDS)
         with suppress(StoreError):
-            await self.record_watched()
+            await self.trail.flush()
         self.feed.close()
 
-    def _new_call(self, setup: CallSetup, resumable: bool) -> LiveCall:
+    def _new_call(self, setup: CallSetup, sender: Caller | None) -> LiveCall:
         try:
-            return LiveCall(setup, self._shared, resumable=resumable)
+            return LiveCall(setup, self._shared, sender)
         except InputError as error:
             raise Refusal(Cause.BAD_START, str(error)) from error
         except Exception as error:
@@ -226,24 +210,29 @@ class Switchboard:
 
     async def _run(self, call: LiveCall) -> None:
         patrol, about = asyncio.create_task(self._patrol(call)), {"call_id": call.call_id}
-        logger.info("call opened", extra=about)
         try:
+            logger.info("call opened", extra=about)
             await call.run()
         finally:
             patrol.cancel()
             self._calls.remove(call)
             if not self._calls:
                 self._quiet.set()
+        cause = call.refusal.cause if call.refusal else None
+        # A first write that failed may have been stored all the same.
+        if cause and not call.ended and (call.began or cause is Cause.STORE_FAILED):
+            self._abandon(call, cause)
         logger.info("call closed after %.0f s of audio", call.pace.seconds, extra=about)
-        if call.began and not call.ended and call.refusal:
-            grace = (
-                self.settings.reconnect_seconds + self.config.store.patience_seconds
-            ) * call.resumable
-            self._abandoned[call.scribe.hold] = call.refusal.cause.code, time.monotonic() + grace
-        elif call.began and self.config.summary.model and not self._closing:
-            await self._add_prose(call.call_id, self.config.summary.model)
+        if call.began and call.ended:
+            await self._add_prose(call.call_id)
 
-    async def _add_prose(self, call_id: str, model: str) -> None:
+    def _abandon(self, call: LiveCall, cause: Cause) -> None:
+        grace = self.settings.reconnect_seconds + self.config.store.patience_seconds
+        self._lost.abandon(call.scribe.hold, cause.code, grace * call.resumable)
+
+    async def _add_prose(self, call_id: str) -> None:
+        if self._closing or not (model := self.config.summary.model):
+            return
         self._awaiting_prose += 1
         try:
             if self._awaiting_prose > MAX_AWAITING_PROSE:
@@ -273,3 +262,16 @@ class Switchboard:
     async def _wait_for_calls(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._quiet.wait(), seconds)
+
+
+def _check_resumable(setup: CallSetup, after: int | None, handover: Handover) -> None:
+    end = next((event for event in handover.events if event["type"] == CallEnded.type), None)
+    # A sender that missed only the end of its call is given that.
+    if end and (after is None or after >= end["seq"] or end["reason"] != "stop"):
+        raise Refusal(Cause.CALL_ENDED, f"the call has ended ({end['reason']})")
+    if end:
+        return
+    if handover.checkpoint is None:
+        raise Refusal(Cause.NOT_SUPPORTED, "reconnect: that call has no checkpoint")
+    if (audio := handover.checkpoint["audio"]) != audio_of(setup):
+        raise Refusal(Cause.BAD_START, f"reconnect: the call began with {audio}")

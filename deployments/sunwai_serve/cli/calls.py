@@ -18,7 +18,7 @@ from sunwai_serve.wire import WireEvent
 
 # A telephone's packets, and larger ones when the call is played faster.
 FRAME_SECONDS, MAX_FRAME_SECONDS = 0.02, 0.25
-RECONNECT_SECONDS = 30
+RECONNECT_SECONDS = 300  # a lone ingress can take a minute to return on a busy machine
 
 
 def raw_format(arguments: Namespace) -> RawFormat | None:

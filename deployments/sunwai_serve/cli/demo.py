@@ -1,14 +1,19 @@
 """`sunwai demo`: start the service, play a call into it at real-time pace, and stop."""
 
 from argparse import Namespace
+from contextlib import closing
 from urllib.parse import quote
 
-from sunwai.config import load_config
+from sunwai.config import Config, load_config
 from sunwai.files.recordings import Recording
 from sunwai_serve.cli.calls import play, recording_for, setup_for
 from sunwai_serve.cli.service import announced_service, for_demo, wait_for_ctrl_c
 from sunwai_serve.cli.terminal import say, working
 from sunwai_serve.demo.call import demo_recording
+from sunwai_serve.records import keys, times
+from sunwai_serve.records.store import Store
+
+SPARE_SECONDS = 600
 
 
 def run(arguments: Namespace) -> int:
@@ -21,10 +26,11 @@ def run(arguments: Namespace) -> int:
         what = "a synthetic call (a script spoken by two Piper voices)"
     setup = setup_for(recording, arguments)
     with announced_service(for_demo(config, setup.language)) as address:
+        key = _token(config, recording.seconds)
         say("")
         say(f"Watch it at {address}/#/calls/{quote(setup.call_id, safe='')}")
         say(f"Playing {what} at real-time pace: {recording.seconds:.0f} s.")
-        play(recording, setup, address, speed=1, as_json=arguments.json)
+        play(recording, setup, address, speed=1, as_json=arguments.json, key=key)
         if arguments.stay:
             say(f"The dashboard stays up at {address} until Ctrl-C.")
             wait_for_ctrl_c()
@@ -35,3 +41,12 @@ def run(arguments: Namespace) -> int:
     say("  sunwai serve")
     say(f"  sunwai stream {recording.path}")
     return 0
+
+
+def _token(config: Config, seconds: float) -> str | None:
+    """Where keys have been made, the demo needs one too."""
+    with closing(Store.of(config)) as store:
+        if not store.read(keys.any_made):
+            return None
+        expiry = times.now() + round(1000 * (seconds + SPARE_SECONDS))
+        return store.write(keys.create, "demo", "ingest", None, "demo", expiry)[1]

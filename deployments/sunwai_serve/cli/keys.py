@@ -42,6 +42,11 @@ def _create(store: Store, arguments: Namespace) -> None:
         )
     except ValidationError as error:
         raise InputError(f"--name or --agent-id: {describe(error)}") from error
+    is_first = not store.read(keys.any_made)
     key_id, key = store.write(keys.create, name, role, agent_id)
+    if is_first:
+        say(
+            "From now on every client needs a key, on loopback too, and the dashboard asks for one."
+        )
     say(f"Created the {role} key {key_id}. It is shown only now:")
     print(key, flush=True)

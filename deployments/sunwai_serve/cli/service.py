@@ -56,7 +56,8 @@ def for_demo(config: Config, language: str) -> Config:
     except ServiceError:
         probe = listen(0)
     with probe:
-        config = with_service(config, host=HOST, port=probe.getsockname()[1], require_key=False)
+        port = probe.getsockname()[1]
+    config = with_service(config, host=HOST, port=port, require_key=False, public_url=None)
     if language != "en":
         return config
     english = config.second_pass.model_copy(update={"multilingual_model": None})

@@ -1,8 +1,9 @@
 """Who is watching for partials, here or at another ingress. Nobody else's are computed."""
 
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from sunwai.events import Partial
 from sunwai_serve.records.filters import EventFilter, Labels
@@ -28,6 +29,9 @@ class Audience:
     def wants_partials(self, call_id: str, labels: Labels) -> bool:
         return self._wanted(call_id, frozenset(labels.items()))
 
+    def wanted_elsewhere(self, partial: Mapping[str, Any], labels: Labels) -> bool:
+        return _fits(self._others, partial["call_id"], frozenset(labels.items()))
+
     def add(self, watcher: Hashable, wanted: EventFilter) -> Interest | None:
         if wanted.types and Partial.type not in wanted.types:
             return None
@@ -51,5 +55,8 @@ class Audience:
                 self._wanted.cache_clear()
 
     def _find(self, call_id: str, labels: frozenset[tuple[str, str]]) -> bool:
-        interests = (*self._own.values(), *self._others)
-        return any(call in (None, call_id) and labels.issuperset(own) for call, own in interests)
+        return _fits((*self._own.values(), *self._others), call_id, labels)
+
+
+def _fits(interests: Iterable[Interest], call_id: str, labels: frozenset[tuple[str, str]]) -> bool:
+    return any(call in (None, call_id) and labels.issuperset(own) for call, own in interests)

@@ -1,9 +1,9 @@
-"""The record of who read, exported, judged or deleted which call. It outlives the calls."""
+"""Who read, resumed, exported, judged or deleted which call. The record outlives the calls."""
 
 import json
 from collections.abc import Collection
 
-from sqlalchemy import Connection, Text, insert, select, type_coerce
+from sqlalchemy import Connection, Text, delete, func, insert, select, type_coerce
 
 from sunwai_serve.access.callers import Caller
 from sunwai_serve.records import times
@@ -18,6 +18,18 @@ def record(db: Connection, caller: Caller, action: AuditAction, subjects: Collec
     who = {"key_id": caller.parent_id or caller.key_id, "name": caller.name, "role": caller.role}
     what = {"at": times.now(), "action": action, "subjects": list(dict.fromkeys(subjects))}
     db.execute(insert(audit), who | what | {"agent_id": caller.agent_id})
+
+
+def expire(db: Connection, before: int, count: int) -> int:
+    """Drop up to `count` old entries, and return how many."""
+    old = select(audit.c.number).where(audit.c.at < before).limit(count)
+    return db.execute(delete(audit).where(audit.c.number.in_(old))).rowcount
+
+
+def deletions_after(db: Connection, number: int) -> tuple[bool, int]:
+    """Whether a call was deleted after that entry, and the number of the newest entry."""
+    later = select(audit.c.number).where(audit.c.number > number, audit.c.action == "delete")
+    return bool(db.scalar(later.limit(1))), db.scalar(select(func.max(audit.c.number))) or number
 
 
 def entries(db: Connection, wanted: AuditFilter) -> AuditPage:

@@ -1,13 +1,15 @@
 """Which pipeline may write a live call, where it has got to, and what happens when it dies."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from sunwai.call_setup import CallSetup
+from sunwai_serve.access.callers import Caller
 from sunwai_serve.errors import Cause, Refusal
+from sunwai_serve.records import audit
 from sunwai_serve.records.replay import events_of
 from sunwai_serve.records.selection import IS_LIVE
 from sunwai_serve.records.tables import bookmarks, calls, registry
@@ -18,25 +20,31 @@ from sunwai_serve.records.views import Record
 class Hold:
     """A pipeline's right to write, and the number of the write.
 
-    Each `reconnect` raises a call's `term`, which shuts out the pipeline before. A write that is
-    tried again keeps its number, so it is not stored twice if only its answer was lost.
+    `term` is a fencing token. Each pipeline draws its own, so a `reconnect` shuts out the one
+    before. A write that is tried again keeps its number, so it is not stored twice if only its
+    answer was lost.
     """
 
     call_id: str
     term: int = 0
     write: int = 0
 
-
-def audio_of(setup: CallSetup) -> Record:
-    return setup.model_dump(mode="json", include={"encoding", "sample_rate", "channels"})
+    @classmethod
+    def new(cls, call_id: str) -> Self:
+        return cls(call_id, 1 + secrets.randbelow(2**30))
 
 
 class Handover(NamedTuple):
-    """`hold` and `bookmark` are None if the call has ended."""
+    """`checkpoint` is None if the call has ended."""
 
-    hold: Hold | None
-    bookmark: Record | None
+    checkpoint: Record | None
     events: list[Record]
+
+
+def begin(db: Connection, hold: Hold, opened_by: str | None) -> None:
+    """With the call's first write."""
+    values = {"term": hold.term, "writes": hold.write, "opened_by": opened_by}
+    db.execute(update(calls).where(calls.c.call_id == hold.call_id).values(values))
 
 
 def check(db: Connection, hold: Hold) -> bool:
@@ -55,36 +63,36 @@ def is_held(db: Connection, hold: Hold) -> bool:
     return bool(db.scalar(select(calls.c.term).where(calls.c.call_id == hold.call_id)) == hold.term)
 
 
-def keep_bookmark(db: Connection, call_id: str, bookmark: Record) -> None:
+def keep_checkpoint(db: Connection, call_id: str, checkpoint: Record) -> None:
     number = db.scalar(select(calls.c.number).where(calls.c.call_id == call_id, IS_LIVE))
-    change = update(bookmarks).where(bookmarks.c.call == number).values(body=bookmark)
+    change = update(bookmarks).where(bookmarks.c.call == number).values(body=checkpoint)
     if number is not None and not db.execute(change).rowcount:
-        db.execute(insert(bookmarks), {"call": number, "body": bookmark})
+        db.execute(insert(bookmarks), {"call": number, "body": checkpoint})
 
 
-def take_over(db: Connection, call_id: str, owner: str, audio: Record) -> Handover:
-    """Raises `Refusal` unless the call came by `/v1/stream`, with that form of `audio`."""
-    call = db.execute(select(calls).where(calls.c.call_id == call_id)).first()
-    if call is None:
-        raise Refusal(Cause.NOT_FOUND, f"there is no call named '{call_id}' to reconnect to")
-    if call.ended_at is not None:
-        return Handover(None, None, events_of(db, call_id))
-    bookmark = db.scalar(select(bookmarks.c.body).where(bookmarks.c.call == call.number))
-    if bookmark is None:
-        raise Refusal(Cause.NOT_SUPPORTED, "reconnect: that call did not come by /v1/stream")
-    if bookmark["audio"] != audio:
-        raise Refusal(Cause.BAD_START, f"reconnect: the call began with {bookmark['audio']}")
-    values = {"owner": owner, "term": call.term + 1, "writes": 0, "orphaned_at": None}
-    db.execute(update(calls).where(calls.c.number == call.number).values(values))
-    return Handover(Hold(call_id, call.term + 1), bookmark, events_of(db, call_id))
+def take_over(
+    db: Connection, hold: Hold, owner: str, caller: Caller, check: Callable[[Handover], None]
+) -> Handover:
+    """Raises `Refusal` unless this caller opened the call. So may `check`, and nothing changes."""
+    own = (calls.c.call_id == hold.call_id, calls.c.opened_by == caller.identity)
+    # Another's call and a missing one get the same answer.
+    if (number := db.scalar(select(calls.c.number).where(*own))) is None:
+        message = f"this key has opened no call named '{hold.call_id}' on /v1/stream"
+        raise Refusal(Cause.NOT_FOUND, message)
+    checkpoint = db.scalar(select(bookmarks.c.body).where(bookmarks.c.call == number))
+    check(handover := Handover(checkpoint, events_of(db, hold.call_id)))
+    audit.record(db, caller, "resume", [hold.call_id])
+    values = {"owner": owner, "term": hold.term, "writes": 0, "orphaned_at": None}
+    db.execute(update(calls).where(calls.c.number == number, IS_LIVE).values(values))
+    return handover
 
 
 def stranded(
     db: Connection, has_died: Callable[[str], bool], now: int, doubt: int, grace: int
-) -> list[str]:
+) -> list[Hold]:
     """The calls whose owner has been dead for `doubt`, or for `grace` if they can reconnect."""
     resumable = calls.c.number.in_(select(bookmarks.c.call)).label("resumable")
-    columns = (*calls.c["number", "call_id", "owner", "orphaned_at"], resumable)
+    columns = (*calls.c["number", "call_id", "owner", "term", "orphaned_at"], resumable)
     live = db.execute(select(*columns).where(IS_LIVE)).all()
     owners = {*db.scalars(select(registry.c.owner)), *(call.owner for call in live)}
     dead = set(filter(has_died, owners))
@@ -95,5 +103,5 @@ def stranded(
         if since != call.orphaned_at:
             db.execute(update(calls).where(calls.c.number == call.number).values(orphaned_at=since))
         if since and now - since >= max(doubt, grace * call.resumable):
-            overdue.append(call.call_id)
+            overdue.append(Hold(call.call_id, call.term))
     return overdue

@@ -84,8 +84,8 @@ class Feed:
         self._latest = 0
         self.audience = Audience()
         self._repeated_at = 0.0
-        address = store.relay_address
-        self.relay = Relay(address, self._notify, self.audience.hear_of) if address else None
+        url = store.relay_url
+        self.relay = Relay(url, self._notify, self.audience.hear_of) if url else None
 
     def __len__(self) -> int:
         return len(self._watchers)
@@ -96,7 +96,7 @@ class Feed:
         A stored event needs no `labels`, since they only spare other watchers a read.
         """
         self._notify(event, labels)
-        if self.relay:
+        if self.relay and ("seq" in event or self.audience.wanted_elsewhere(event, labels or {})):
             self.relay.tell(event, labels)
 
     async def poll(self) -> None:

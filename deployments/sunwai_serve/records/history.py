@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, or_, select
 
 from sunwai.events import queue_of
-from sunwai_serve.records import times, words
+from sunwai_serve.records import agent_view, times, words
+from sunwai_serve.records.agent_view import AgentPart
 from sunwai_serve.records.filters import AGENT, QUEUE, CallFilter, CallPageFilter
 from sunwai_serve.records.replay import events_of
 from sunwai_serve.records.selection import Condition, newest_calls
@@ -36,9 +37,17 @@ def heading(call: Mapping[Any, Any]) -> CallHeading:
     )
 
 
-def get_call(db: Connection, call_id: str) -> WholeCall | None:
+def get_call(db: Connection, call_id: str, reader: str | None = None) -> WholeCall | None:
+    """`reader` is the agent who asks, if it is one. To an agent, another's call does not exist."""
     call = db.execute(select(calls).where(calls.c.call_id == call_id)).mappings().first()
-    return {**_stored(call, []), "events": events_of(db, call_id)} if call else None
+    if call is None:
+        return None
+    if reader is None:
+        return {**_stored(call, []), "events": events_of(db, call_id)}
+    if not db.scalar(select(agent_view.had(reader, call["number"]))):
+        return None
+    part = AgentPart.of(reader, events_of(db, call_id))
+    return {**_stored(part.columns(dict(call)), []), "events": part.events}
 
 
 def page_of_numbers(
@@ -49,12 +58,26 @@ def page_of_numbers(
     return numbers[:limit], numbers[limit - 1] if len(numbers) > limit else None
 
 
-def list_calls(db: Connection, wanted: CallPageFilter, *, snippets: bool = True) -> CallPage:
-    numbers, following = page_of_numbers(db, wanted, wanted.before, wanted.limit)
-    terms = words.parse(wanted.q) if snippets else []
-    matches = _snippets(db, numbers, terms) if terms else {}
+def list_calls(
+    db: Connection, wanted: CallPageFilter, reader: str | None = None, *, snippets: bool = True
+) -> CallPage:
+    terms, own = words.parse(wanted.q), []
+    if reader is not None:
+        own += [agent_view.heard(reader, term) for term in terms]
+        own += [agent_view.saw_label(reader, label) for label in wanted.labels.items()]
+        if wanted.alerted is not None:
+            alerted = agent_view.was_alerted(reader)
+            own.append(alerted if wanted.alerted else ~alerted)
+            wanted = wanted.model_copy(update={"alerted": None})
+    numbers, following = page_of_numbers(db, wanted, wanted.before, wanted.limit, *own)
+    matches = _snippets(db, numbers, terms, reader) if terms and snippets else {}
     query = select(calls).where(calls.c.number.in_(numbers)).order_by(calls.c.number.desc())
-    page = [_stored(call, matches.get(call["number"], [])) for call in db.execute(query).mappings()]
+    rows = {call["number"]: dict(call) for call in db.execute(query).mappings()}
+    if reader is not None:
+        for number in agent_view.shared_calls(db, reader, numbers):
+            part = AgentPart.of(reader, events_of(db, rows[number]["call_id"]))
+            rows[number] = part.columns(rows[number])
+    page = [_stored(call, matches.get(number, [])) for number, call in rows.items()]
     return CallPage(calls=page, next=following)
 
 
@@ -85,10 +108,12 @@ def _stored(call: Mapping[Any, Any], matches: list[Snippet]) -> StoredCall:
 
 
 def _snippets(
-    db: Connection, numbers: list[int], terms: Sequence[words.Term]
+    db: Connection, numbers: list[int], terms: Sequence[words.Term], reader: str | None
 ) -> dict[int, list[Snippet]]:
     holds_any = or_(*(utterances.c.words.contains(term.needle) for term in terms))
     query = select(utterances).where(utterances.c.call.in_(numbers), holds_any)
+    if reader is not None:
+        query = query.where(agent_view.is_during(reader, utterances.c.call, utterances.c.seq))
     hits = defaultdict(list)
     for row in db.execute(query.order_by(utterances.c.call, utterances.c.seq)):
         hits[row.call].append(row)

@@ -36,7 +36,7 @@ Call = dict[str, Any]
 _READ_CALL = select(calls).where(calls.c.call_id == bindparam("call_id"))
 _WRITE_CALL = update(calls).where(calls.c.number == bindparam("which"))
 _ADD_EVENT, _ADD_UTTERANCE = insert(events), insert(utterances)
-_FIXED = ("number", "call_id", "started_at", "owner", "term", "writes", "orphaned_at")
+_FIXED = ("number", "call_id", "started_at", "owner", "term", "writes", "orphaned_at", "opened_by")
 
 
 class Journal:
@@ -64,10 +64,17 @@ class Journal:
             self._db.execute(_WRITE_CALL, values | {"which": call["number"]})
         return records
 
-    def end(self, call_id: str, reason: str) -> list[Record]:
+    def end(self, call_id: str, reason: str, notes: Sequence[Summary]) -> list[Record]:
         call = self._find(call_id)
-        live = call is not None and call["ended_at"] is None
-        return self.append([CallEnded(call_id=call_id, reason=reason)]) if live else []
+        if call is None or call["ended_at"] is not None:
+            return []
+        ended = CallEnded(call_id=call_id, reason=reason, seconds=call["seconds"])
+        return self.append([*notes, ended])
+
+    def advance(self, call_id: str, seconds: float) -> None:
+        """That much of the call's audio has been heard."""
+        behind = (calls.c.call_id == call_id, calls.c.seconds < seconds)
+        self._db.execute(update(calls).where(*behind).values(seconds=seconds))
 
     def judge(self, call_id: str, alert_id: int, state: AlertState) -> list[Record]:
         alert = get_alert(self._db, call_id, alert_id)
@@ -140,6 +147,7 @@ class Journal:
             case Summary():
                 call["summary"] = event.text
             case CallEnded():
+                call["seconds"] = max(call["seconds"], event.seconds or 0)
                 call.update(ended_at=self._now, reason=event.reason, trend=[], last_words=None)
                 self._db.execute(delete(bookmarks).where(bookmarks.c.call == call["number"]))
                 index_of(self._db).add(self._db, call["number"], words_of(self._db, call["number"]))

@@ -6,13 +6,14 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
 
-from sunwai_serve.access.callers import Caller, Role
+from sunwai_serve.access.callers import LOCAL, Caller, Role
 from sunwai_serve.records import times
 from sunwai_serve.records.tables import keys
 from sunwai_serve.records.views import StoredKey
 
 PREFIX = "swk_"
 MAX_TOKENS_PER_KEY = 10_000
+_ANY_KEY = select(keys.c.id).where(keys.c.parent_id.is_(None)).limit(1)
 
 
 def create(
@@ -33,6 +34,8 @@ def create(
         newest = select(keys.c.id).where(keys.c.parent_id == parent_id)
         surplus = newest.order_by(keys.c.created_at.desc()).offset(MAX_TOKENS_PER_KEY)
         db.execute(delete(keys).where(keys.c.id.in_(surplus)))
+    else:
+        revoke(db, LOCAL.identity)  # the tokens that were handed out with no key
     return key_id, key
 
 
@@ -47,7 +50,12 @@ def still_valid(db: Connection, ids: Collection[str]) -> set[str]:
 
 
 def any_valid(db: Connection) -> bool:
-    return db.scalar(select(keys.c.id).where(_is_valid()).limit(1)) is not None
+    return db.scalar(_ANY_KEY.where(_is_valid())) is not None
+
+
+def any_made(db: Connection) -> bool:
+    """Revoked keys count, or revoking the last one would open the service."""
+    return db.scalar(_ANY_KEY) is not None
 
 
 def listed(db: Connection) -> list[StoredKey]:

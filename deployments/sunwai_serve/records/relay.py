@@ -1,13 +1,19 @@
-"""Carries partials, who wants them, and word of new events, among ingresses on one PostgreSQL."""
+"""Carries partials, who wants them, and word of new events, among ingresses on one PostgreSQL.
+
+They pass through an unlogged table for a few seconds, since LISTEN does not work behind a pooler.
+"""
 
 import asyncio
 import json
 import logging
+import time
 import uuid
+from collections import deque
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import psycopg
+from sqlalchemy import URL
 
 from sunwai_serve.records.audience import Interest
 from sunwai_serve.records.filters import Labels
@@ -15,10 +21,22 @@ from sunwai_serve.records.views import Record
 
 logger = logging.getLogger(__name__)
 
-EVENTS, INTERESTS = "sunwai", "sunwai_interests"  # channels
-MAX_NOTICE_BYTES = 7900
+TICK_SECONDS = 0.05
 MAX_WAITING = 2000
-RETRY_SECONDS = 1
+KEEP_SECONDS = 2
+
+_SEND = "INSERT INTO notices (sender, body) VALUES (%s, %s)"
+# Rows need not commit in the order of their numbers, so every recent one is looked at.
+_RECEIVE = f"""
+    SELECT number, CASE WHEN number <> ALL(%s::bigint[]) THEN body END FROM notices
+    WHERE sender <> %s AND sent_at > now() - interval '{KEEP_SECONDS} s' ORDER BY number
+"""
+_SWEEP = f"""
+    DELETE FROM notices WHERE number IN (
+        SELECT number FROM notices WHERE sent_at < now() - interval '{KEEP_SECONDS} s'
+        FOR UPDATE SKIP LOCKED
+    )
+"""
 
 
 class Relay:
@@ -26,54 +44,54 @@ class Relay:
 
     def __init__(
         self,
-        address: str,
+        url: URL,
         hear: Callable[[Record, Labels | None], None],
         hear_interest: Callable[[Interest], None],
     ) -> None:
-        self._address, self._hear, self._hear_interest = address, hear, hear_interest
+        self._address = url.set("postgresql").render_as_string(hide_password=False)
+        self._hear, self._hear_interest = hear, hear_interest
         self._name = uuid.uuid4().hex
-        self._waiting: asyncio.Queue[tuple[str, str]] = asyncio.Queue(MAX_WAITING)
+        self._waiting: deque[Record] = deque(maxlen=MAX_WAITING)
+        self._seen: list[int] = []
 
     def tell(self, event: Record, labels: Labels | None) -> None:
         if "seq" in event:
             event, labels = {"type": event["type"], "call_id": event["call_id"]}, None
-        self._post(EVENTS, event, labels)
+        self._waiting.append({"event": event, "labels": labels and dict(labels)})
 
     def ask_for(self, interest: Interest) -> None:
-        self._post(INTERESTS, *interest)
+        self._waiting.append({"interest": interest})
 
-    def _post(self, channel: str, *parts: object) -> None:
-        notice = json.dumps([self._name, *parts], ensure_ascii=False)
-        if len(notice.encode()) <= MAX_NOTICE_BYTES and not self._waiting.full():
-            self._waiting.put_nowait((channel, notice))
+    async def run(self) -> None:
+        """Returns when the database is lost."""
+        try:
+            async with await psycopg.AsyncConnection.connect(
+                self._address, autocommit=True, prepare_threshold=None
+            ) as db:
+                await self._exchange(db)
+        except psycopg.Error:
+            logger.debug("the relay has lost the database")
 
-    async def run(self) -> NoReturn:
+    async def _exchange(self, db: psycopg.AsyncConnection[Any]) -> NoReturn:
+        swept_at = 0.0
         while True:
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._send())
-                    tasks.create_task(self._listen())
-            except* psycopg.Error:
-                logger.debug("the relay has lost the database")
-            await asyncio.sleep(RETRY_SECONDS)
+            if self._waiting:
+                body = json.dumps(list(self._waiting))
+                self._waiting.clear()
+                await db.execute(_SEND, (self._name, body))
+            rows = await (await db.execute(_RECEIVE, (self._seen, self._name))).fetchall()
+            self._seen = [number for number, _ in rows]
+            for _, body in rows:
+                for notice in json.loads(body or "[]"):
+                    self._receive(notice)
+            if time.monotonic() - swept_at > KEEP_SECONDS:
+                swept_at = time.monotonic()
+                await db.execute(_SWEEP)
+            await asyncio.sleep(TICK_SECONDS)
 
-    async def _send(self) -> NoReturn:
-        async with await psycopg.AsyncConnection.connect(self._address, autocommit=True) as db:
-            await db.execute("SET synchronous_commit = off")
-            while True:
-                notices = [await self._waiting.get()]
-                notices += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
-                await db.execute(
-                    "SELECT pg_notify(unnest(%s::text[]), unnest(%s::text[]))",
-                    [list(column) for column in zip(*notices, strict=True)],
-                )
-
-    async def _listen(self) -> None:
-        async with await psycopg.AsyncConnection.connect(self._address, autocommit=True) as db:
-            await db.execute(f"LISTEN {EVENTS}; LISTEN {INTERESTS}")
-            async for notice in db.notifies():
-                sender, subject, labels = json.loads(notice.payload)
-                if sender != self._name and notice.channel == INTERESTS:
-                    self._hear_interest((subject, tuple((key, value) for key, value in labels)))
-                elif sender != self._name:
-                    self._hear(subject, labels)
+    def _receive(self, notice: Record) -> None:
+        match notice:  # a later release may send other kinds
+            case {"event": event, "labels": labels}:
+                self._hear(event, labels)
+            case {"interest": [call_id, labels]}:
+                self._hear_interest((call_id, tuple((key, value) for key, value in labels)))

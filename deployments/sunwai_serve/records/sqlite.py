@@ -2,11 +2,13 @@
 
 import shutil
 import sqlite3
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
+from sunwai_serve.records import erasure
 from sunwai_serve.records.database import BUSY_SECONDS
 
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
@@ -14,7 +16,7 @@ MIN_FREE_BYTES = 16 * 2**20
 
 
 class Sqlite:
-    relay_address: str | None = None
+    relay_url: URL | None = None
     doubt_seconds: float = 0
 
     def __init__(self, home: Path, owner: str) -> None:
@@ -34,9 +36,15 @@ class Sqlite:
         _remove(presence)
         return True
 
+    def keep_presence(self) -> None:
+        pass  # a lock file cannot be lost
+
     def check_room(self) -> None:
         if shutil.disk_usage(self.name).free < MIN_FREE_BYTES:
             raise OSError("the disk is full")
+
+    def erase(self, write_lock: AbstractContextManager[object]) -> bool:
+        return erasure.erase(Path(self.name), write_lock)
 
     def close(self) -> None:
         self.readers.dispose()

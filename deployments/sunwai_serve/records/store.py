@@ -1,6 +1,8 @@
 """Calls and their events, in SQLite or PostgreSQL."""
 
+import sqlite3
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,14 +11,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from sunwai.config import Config
-from sunwai.events import AlertState, CallStarted, StoredEvent
+from sunwai.events import AlertState, CallStarted, StoredEvent, Summary
+from sunwai.settings.service import StoreSettings
 from sunwai.settings.webhooks import WebhookSettings
 from sunwai_serve.access.callers import RETENTION, Caller
-from sunwai_serve.errors import StoreError
+from sunwai_serve.errors import Cause, Refusal, StoreError
 from sunwai_serve.records import audit, custody, history, migrations, replay, times
 from sunwai_serve.records.alerts import get_alert
 from sunwai_serve.records.custody import Handover, Hold
@@ -24,13 +27,16 @@ from sunwai_serve.records.database import Database
 from sunwai_serve.records.journal import Journal
 from sunwai_serve.records.postgresql import Postgresql
 from sunwai_serve.records.sqlite import Sqlite
-from sunwai_serve.records.tables import calls, registry
+from sunwai_serve.records.tables import calls, heartbeat, registry
 from sunwai_serve.records.views import Record, StoredAlert, WholeCall
 
 __all__ = ["Contact", "Record", "Store"]
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
+
+# A call tries a failed write again well within this time, so the failure keeps showing.
+FAILURE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -54,20 +60,25 @@ class Store:
         url: str | None = None,
         webhooks: Mapping[str, WebhookSettings] | None = None,
         grace_seconds: float = 0,
+        max_connections: int = StoreSettings().max_connections,
     ) -> None:
         self._owner = uuid.uuid4().hex
         self._webhooks = webhooks or {}
         self._grace_seconds = grace_seconds
         self._write_lock = threading.Lock()
+        self._failure: tuple[str, float] | None = None  # of the last write of a call, with its time
+        self._erased_until = 0  # an entry of the audit record
         self._database: Database = (
-            Postgresql(url, self._owner) if url else Sqlite(home, self._owner)
+            Postgresql(url, self._owner, max_connections) if url else Sqlite(home, self._owner)
         )
         self.name = self._database.name
-        self.relay_address = self._database.relay_address
+        self.relay_url = self._database.relay_url
         try:
             with self._reporting():
                 home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.write(migrations.upgrade, self._database.name)
+            with self._reporting():
+                self._database.keep_presence()
         except StoreError:
             self.close()
             raise
@@ -76,7 +87,8 @@ class Store:
     def of(cls, config: Config) -> Self:
         url = config.store.url
         address = url.get_secret_value() if url else None
-        return cls(config.home, address, config.webhooks, config.service.reconnect_seconds)
+        grace = config.service.reconnect_seconds
+        return cls(config.home, address, config.webhooks, grace, config.store.max_connections)
 
     def close(self) -> None:
         with self._write_lock:
@@ -115,29 +127,41 @@ class Store:
             return self._journal(db, at).append(events)
 
     def record(
-        self, hold: Hold, events: Sequence[StoredEvent], bookmark: Record | None
+        self,
+        hold: Hold,
+        events: Sequence[StoredEvent],
+        checkpoint: Record | None = None,
+        seconds: float = 0,
+        opened_by: str | None = None,
     ) -> list[Record] | None:
-        """A live pipeline's `append`, with its place. None if this write is stored already.
+        """A live pipeline's `append`, with how far it has got. None if it is stored already.
+
+        Only a call that starts with an `opened_by` can be resumed.
 
         Raises:
             Refusal: the call's name is taken, or another pipeline has the call now.
         """
-        with self._writing() as db:
-            starts = bool(events) and isinstance(events[0], CallStarted)
-            if not starts and not custody.check(db, hold):
+        starts = bool(events) and isinstance(events[0], CallStarted)
+        with self._noting_failure(), self._writing() as db:
+            is_new = starts and not custody.is_held(db, hold)
+            if not is_new and not custody.check(db, hold):
                 return None
-            records = self._journal(db).append(events)
-            if bookmark:
-                custody.keep_bookmark(db, hold.call_id, bookmark)
+            records = (journal := self._journal(db)).append(events)
+            if is_new:
+                custody.begin(db, hold, opened_by)
+            journal.advance(hold.call_id, seconds)
+            if checkpoint:
+                custody.keep_checkpoint(db, hold.call_id, checkpoint)
             return records
 
-    def take_over(self, call_id: str, audio: Record) -> Handover:
-        return self.write(custody.take_over, call_id, self._owner, audio)
+    def take_over(self, hold: Hold, caller: Caller, check: Callable[[Handover], None]) -> Handover:
+        return self.write(custody.take_over, hold, self._owner, caller, check)
 
-    def end_call(self, hold: Hold, reason: str) -> list[Record]:
-        """End a call whose pipeline cannot do so. Gives the `call.ended`, if it is still ours."""
+    def end_call(self, hold: Hold, reason: str, notes: Sequence[Summary] = ()) -> list[Record]:
+        """End a call whose pipeline cannot do so. Gives its last events, if it is still ours."""
         with self._writing() as db:
-            return self._journal(db).end(hold.call_id, reason) if custody.is_held(db, hold) else []
+            is_held = custody.is_held(db, hold)
+            return self._journal(db).end(hold.call_id, reason, notes) if is_held else []
 
     def judge(
         self, call_id: str, alert_id: int, state: AlertState, caller: Caller
@@ -165,42 +189,61 @@ class Store:
                 audit.record(db, RETENTION, "delete", [call_id])
             return bool(call_id)
 
-    def claim(self, call_id: str, contact: Contact) -> Contact:
-        """The contact of the living ingress that claimed the call first, which may be this one."""
+    def erase_deleted(self) -> None:
+        """Clear the files of the words of the calls that anyone has deleted since the last time."""
+        any_deleted, newest = self.read(audit.deletions_after, self._erased_until)
+        with self._reporting():
+            if not any_deleted or self._database.erase(self._write_lock):
+                self._erased_until = newest
+
+    def claim(self, call_id: str, contact: Contact, caller: Caller) -> Contact:
+        """The contact of the living ingress that claimed the call first, which may be this one.
+
+        Raises:
+            Refusal: another key has opened the call.
+        """
         with self._writing() as db:
-            self._end_stranded(db)
-            entry = select(registry.c.url, registry.c.key).where(registry.c.call_id == call_id)
-            if found := db.execute(entry).first():
-                return Contact(*found)
-            db.execute(insert(registry).values((call_id, self._owner, contact.url, contact.key)))
+            self._stranded(db)
+            if found := db.execute(select(registry).where(registry.c.call_id == call_id)).first():
+                if found.opened_by != caller.identity:
+                    message = f"call_id: a call named '{call_id}' exists already"
+                    raise Refusal(Cause.DUPLICATE_CALL, message)
+                return Contact(found.url, found.key)
+            entry = (call_id, self._owner, contact.url, contact.key, caller.identity)
+            db.execute(insert(registry).values(entry))
             return contact
 
     def release(self, call_id: str) -> None:
         with self._writing() as db:
             db.execute(delete(registry).where(registry.c.call_id == call_id))
 
-    def end_stranded_calls(self) -> list[Record]:
-        """End the calls, and drop the claims, of every ingress that has died."""
-        return self.write(self._end_stranded)
+    def stranded_calls(self) -> list[Hold]:
+        """Those whose ingress has died, and that nobody has resumed in time. Its claims go."""
+        return self.write(self._stranded)
 
-    def check_room(self) -> None:
+    def check(self) -> None:
+        """Raises `StoreError` unless calls can be written. An ingress must ask every second."""
         with self._reporting():
+            self._database.keep_presence()
             self._database.check_room()
+        self.write(lambda db: db.execute(update(heartbeat).values(at=times.now())))
+        # A full disk may still take so small a write.
+        if (failure := self._failure) and time.monotonic() - failure[1] < FAILURE_SECONDS:
+            raise StoreError(failure[0])
 
     def latest(self, call_id: str | None) -> int:
         """The call's newest `seq`, or with no call the newest `cursor`."""
         return self.read(replay.latest, call_id)
 
-    def get_call(self, call_id: str) -> WholeCall | None:
-        return self.read(history.get_call, call_id)
+    def get_call(self, call_id: str, reader: str | None = None) -> WholeCall | None:
+        return self.read(history.get_call, call_id, reader)
 
-    def _end_stranded(self, db: Connection) -> list[Record]:
+    def _stranded(self, db: Connection) -> list[Hold]:
         def has_died(owner: str) -> bool:
             return owner != self._owner and self._database.has_died(db, owner)
 
         waits = (round(1000 * wait) for wait in (self._database.doubt_seconds, self._grace_seconds))
-        overdue = custody.stranded(db, has_died, times.now(), *waits)
-        return [end for call_id in overdue for end in self._journal(db).end(call_id, "interrupted")]
+        return custody.stranded(db, has_died, times.now(), *waits)
 
     def _journal(self, db: Connection, at: datetime | None = None) -> Journal:
         now = times.from_datetime(at) if at else times.now()
@@ -212,10 +255,19 @@ class Store:
             yield db
 
     @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except StoreError as error:
+            self._failure = str(error), time.monotonic()
+            raise
+        self._failure = None
+
+    @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except (SQLAlchemyError, OSError) as error:
+        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             # The lines after the first can quote a row, and so what a caller said.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreError(f"cannot use {self._database.name}: {cause}") from None

@@ -96,6 +96,7 @@ calls = Table(
     Column("trend", Json, nullable=False),  # this and `last_words` are emptied at the end
     Column("last_words", Json, nullable=False),
     Column("summary", AnyText),
+    Column("opened_by", Text),  # the `Caller.identity` that may resume it
     Index("calls_by_id", "call_id", unique=True),
     Index("calls_by_start", "started_at"),
     Index("calls_live", "number", sqlite_where=_LIVE, postgresql_where=_LIVE),
@@ -194,9 +195,20 @@ registry = Table(
     Column("owner", Text, nullable=False),
     Column("url", Text, nullable=False),
     Column("key", Text, nullable=False),
+    Column("opened_by", Text),
 )
 
-# Where a live call has got to, for `reconnect`. It holds no audio and no words.
+nonces = Table(
+    "nonces",
+    schema,
+    Column("hash", Text, primary_key=True),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
+# One row, which each ingress rewrites to learn whether the store takes writes.
+heartbeat = Table("heartbeat", schema, Column("at", BigInteger, nullable=False))
+
+# The checkpoint of a live call, for `reconnect`. It holds no audio and no words.
 bookmarks = Table(
     "bookmarks", schema, _call(primary_key=True), Column("body", Json, nullable=False)
 )

@@ -8,7 +8,7 @@ from sunwai.events import AlertState, Severity, Speaker
 
 Record = dict[str, Any]
 AuditAction = Literal[
-    "list", "read", "watch", "export", "backup", "judge", "delete", "enroll", "unenroll"
+    "list", "read", "watch", "resume", "export", "backup", "judge", "delete", "enroll", "unenroll"
 ]
 
 

@@ -55,6 +55,8 @@ class StoreSettings(Section):
     url: Secret | None = None
     patience_seconds: float = Field(15, ge=0, le=600)
     retention_days: float | None = Field(None, gt=0, le=36_500)
+    audit_retention_days: float | None = Field(365, gt=0, le=36_500)
+    max_connections: int = Field(8, ge=4, le=100)
 
     @field_validator("url")
     @classmethod

@@ -1,15 +1,17 @@
 """The notes of a call, gathered from its discourse graph as it goes."""
 
+from collections.abc import Iterable
+
 import regex
 
-from sunwai.alerts.desk import Desk
+from sunwai.alerts.desk import Desk, Rulebook
 from sunwai.assist.promises import Promises, is_stalling
 from sunwai.assist.questions import Question, Questions
 from sunwai.assist.suggestions import SMALL_TALK
 from sunwai.assist.wording import bare_words, completes, is_question, quote, speaks_as_agent
 from sunwai.code_mixing.measures import CodeMixingMeter
 from sunwai.conversation import CallObserver
-from sunwai.events import Note, Notes, Summary, Utterance
+from sunwai.events import CallStarted, CallUpdated, Event, Note, Notes, Summary, Utterance
 
 MAX_COMPLAINTS = 3
 MAX_ACTIONS = 3
@@ -131,6 +133,17 @@ class NoteTaker(CallObserver):
         if promises := self._promises.notes:
             return Note("The agent promised to follow up.", promises[-1].utterances)
         return Note("The agent gave an answer.", (answer.id,)) if answer else None
+
+
+def summarise(call_id: str, stored: Iterable[Event], rulebook: Rulebook) -> list[Summary]:
+    """The summary that the call would have had, had it ended after these events."""
+    notes = NoteTaker(call_id, desk := Desk(call_id, rulebook))
+    for event in stored:
+        if isinstance(event, CallStarted | CallUpdated):
+            desk.change(event)
+        elif isinstance(event, Utterance):
+            notes.feed(event)
+    return notes.finish()
 
 
 def labelled(notes: Notes) -> list[tuple[str, Note]]:

@@ -64,18 +64,17 @@ class Stream:
 
 
 class GenesysSession(Adapter):
-    """`is_new` is true once for each nonce; `earlier` finds a live call by a session's id."""
+    """`earlier` finds a live call by a session's id. After `connect`, check that `nonce` is new."""
 
     def __init__(
         self,
         settings: GenesysSettings,
-        is_new: Callable[[str], bool],
         earlier: Callable[[str], Stream | None],
     ) -> None:
         self._settings = settings
-        self._is_new = is_new
         self._earlier = earlier
         self.id = ""
+        self.nonce: str | None = None
         self.stream: Stream | None = None
         self._organization = ""
         self._fixed_language: Any = None
@@ -89,7 +88,7 @@ class GenesysSession(Adapter):
     def connect(self, upgrade: Upgrade) -> list[Action]:
         self.id = upgrade.headers.get("audiohook-session-id", "")
         self._organization = upgrade.headers.get("audiohook-organization-id", "")
-        authenticate(upgrade, self._settings, self._is_new)
+        self.nonce = authenticate(upgrade, self._settings)
         return []
 
     def deny(self, refusal: Refusal) -> None:

@@ -3,7 +3,7 @@
 import base64
 import hmac
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from sunwai.settings.platforms import GenesysSettings
@@ -43,15 +43,13 @@ def derived_components(target: str, host: str, public_url: str | None) -> dict[s
     return {"@request-target": target, "@authority": host.lower().removesuffix(":443")}
 
 
-def authenticate(
-    upgrade: Upgrade, settings: GenesysSettings, is_new: Callable[[str], bool]
-) -> None:
-    """Check what is configured. `is_new` is true once for each nonce. Raises `Refusal`."""
+def authenticate(upgrade: Upgrade, settings: GenesysSettings) -> str | None:
+    """Check what is configured, and return the signature's nonce. Raises `Refusal`."""
     key = upgrade.headers.get("x-api-key", "")
     if settings.api_key and not same_secret(key, settings.api_key.get_secret_value()):
         raise _unauthorized("the API key is missing or wrong")
     if not settings.client_secret:
-        return
+        return None
     stated = _verified(upgrade, settings.client_secret.get_secret_value(), settings.public_url)
     if stated.get("keyid") != key or stated.get("alg", ALGORITHM) != ALGORITHM:
         raise _unauthorized(f"the signature must be {ALGORITHM}, with the API key as its keyid")
@@ -62,9 +60,9 @@ def authenticate(
         )
     if expires.isdecimal() and upgrade.time > float(expires):
         raise _unauthorized("the signature has expired")
-    nonce = stated.get("nonce", "")
-    if len(nonce) < MIN_NONCE_LENGTH or not is_new(nonce):
-        raise _unauthorized("the signature's nonce is too short, or has been used")
+    if len(nonce := stated.get("nonce", "")) < MIN_NONCE_LENGTH:
+        raise _unauthorized("the signature's nonce is too short")
+    return nonce
 
 
 def _verified(upgrade: Upgrade, secret: str, public_url: str | None) -> dict[str, str]:
