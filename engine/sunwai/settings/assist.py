@@ -4,7 +4,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from sunwai.settings.outbound import OutboundSettings
 from sunwai.settings.section import AbsolutePath, Secret, SecretUrl, Section
+
+# For all the tries at one summary. The service waits a little longer for any model.
+MAX_ENDPOINT_SECONDS = 170
 
 
 class AssistSettings(Section):
@@ -14,14 +18,15 @@ class AssistSettings(Section):
     threads: int = Field(1, ge=1)
 
 
-class SummarySettings(Section):
+class SummarySettings(OutboundSettings):
     """With an `endpoint`, `model` is a name that it serves; without, a checkpoint."""
 
     model: str | None = None
     endpoint: SecretUrl | None = None
     api_key: Secret | None = None
     prompt: str | None = Field(None, pattern=r"\{dialogue\}")
-    timeout_seconds: float = Field(60, gt=0, le=170)
+    timeout_seconds: float = Field(60, gt=0, le=MAX_ENDPOINT_SECONDS)
+    max_words: int = Field(6000, ge=100)
     threads: int = Field(1, ge=1)
 
     @model_validator(mode="after")
