@@ -5,17 +5,21 @@ import base64
 import csv
 import io
 import json
+from dataclasses import replace
 
 import jsonschema
 import pytest
 import soundfile
 from standardwebhooks import Webhook
 
+from sunwai.events import AlertUpdated
 from sunwai.files.labelled import read_labelled
 from sunwai_serve.calls import housekeeping
+from sunwai_serve.records import deliveries
 from sunwai_serve.webhooks import courier
 from tests.pipeline.tones import ToneToolkit, side_by_side, speak
-from tests.service.receiver import receiving
+from tests.service.receiver import private_ca, receiving
+from tests.service.scripted import alert, started, utterance
 from tests.service.wire import START, STOP, eventually, of_type, rest, send, stored, texts, until
 
 SECRET = base64.b64encode(bytes(range(32))).decode()
@@ -57,6 +61,25 @@ async def test_a_verdict_reaches_everybody_and_becomes_training_data(ingress, st
     assert [(day["day"], day["false_alarms"]) for day in trends["days"]] == [("2025-12-31", 1)]
     assert (await service.request("DELETE", "/v1/calls/a%2Fb")).status_code == 204
     assert (await service.get("/v1/calls/a%2Fb")).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("state", "label"), [("acknowledged", True), ("resolved", True), ("false_alarm", False)]
+)
+async def test_a_verdict_labels_only_the_utterance_that_was_quoted(service, state, label):
+    said = ["Hello.", "You charged me twice.", "That was on the ninth.", "Fix it."]
+    await service.switchboard.append(
+        [
+            started("a"),
+            *(utterance("a", 0, text, id=at) for at, text in enumerate(said)),
+            replace(alert("a", 0), utterances=(1,), text=said[1]),
+            AlertUpdated(call_id="a", seq=0, id=0, utterances=(1, 2, 3)),
+        ]
+    )
+    for chosen, expected in ((state, [(said[0], None), (said[1], label)]), ("open", [])):
+        await service.request("PATCH", "/v1/calls/a/alerts/0", json={"state": chosen})
+        rows = map(json.loads, (await service.get("/v1/verdicts.jsonl")).text.splitlines())
+        assert [(row["text"], row.get("complaint")) for row in rows] == expected
 
 
 async def test_an_export_keeps_text_as_text(service):
@@ -133,6 +156,61 @@ async def test_a_webhook_is_signed_and_retried_across_a_restart(ingress, store_u
     )
 
 
+async def complain(service, call_id):
+    await service.exchange(START | {"call_id": call_id}, b"so angry.", STOP)
+
+
+def waiting(service):
+    return service.switchboard.store.read(deliveries.waiting)
+
+
+async def failures(service, count):
+    while (await service.metrics())["sunwai_webhook_attempts_total", "failed", "crm"] < count:  # noqa: ASYNC110
+        await asyncio.sleep(0.02)
+
+
+@pytest.mark.parametrize(("form", "status"), [("json", 410), ("slack", 404)])
+async def test_a_dead_address_is_sent_no_more_and_its_messages_are_kept(ingress, form, status):
+    with receiving() as server:
+        server.statuses.append(status)
+        webhooks = {"crm": {"url": server.url, "secret": SECRET, "format": form}}
+        service = await ingress(None, {"webhooks": webhooks})
+        await complain(service, "a")
+        await failures(service, 2)
+        await complain(service, "b")
+        await failures(service, 6)
+    assert (len(server.requests), waiting(service)) == (1, {"crm": 2})
+
+
+@pytest.mark.parametrize(("form", "status", "tries"), [("slack", 400, 1), ("json", 401, 2)])
+async def test_only_a_message_that_can_never_pass_is_dropped(ingress, form, status, tries):
+    with receiving() as server:
+        server.statuses.append(status)
+        webhooks = {"crm": {"url": server.url, "secret": SECRET, "format": form}}
+        service = await ingress(None, {"webhooks": webhooks})
+        await complain(service, "a")
+        await eventually(lambda: not waiting(service))
+    assert len(server.requests) == tries
+
+
+async def test_a_receiver_under_a_private_ca_verifies_with_either_secret(
+    ingress, program, tmp_path, caplog
+):
+    program("openssl")
+    ca, certificate = private_ca(tmp_path)
+    old = base64.b64encode(bytes(range(1, 33))).decode()
+    with receiving(None, certificate) as server:
+        webhooks = {
+            "crm": {"url": server.url, "secret": f"{SECRET}\n", "old_secret": old, "ca_file": ca},
+            "wary": {"url": f"{server.url}/hidden", "secret": SECRET},
+        }
+        await complain(await ingress(None, {"webhooks": webhooks}), "a")
+        await eventually(lambda: server.requests and "wary failed: its certificate" in caplog.text)
+    ((_, headers, body),) = server.requests
+    assert [Webhook(each).verify(body, headers)["type"] for each in (SECRET, old)] == ["alert"] * 2
+    assert "hidden" not in caplog.text
+
+
 async def test_slack_gets_plain_text(ingress):
     with receiving() as server:
         hooks = {
@@ -140,7 +218,7 @@ async def test_slack_gets_plain_text(ingress):
             "grave": {"url": server.url + "/no", "format": "slack", "min_severity": "high"},
         }
         service = await ingress(None, {"webhooks": hooks}, public_url="https://sunwai.example")
-        await service.exchange(START | {"call_id": "<!channel>|x"}, b"so angry.", STOP)
+        await service.switchboard.append([started("<!channel>|x"), alert("<!channel>|x", 0)])
         await eventually(lambda: server.requests)
     ((_, _, body),) = server.requests
     message = json.loads(body)

@@ -74,7 +74,11 @@ def verdicts(
 def _judged_transcript(db: Connection, call: int) -> list[Record]:
     query = WITH_CALL_ID.where(alerts.c.call == call, _IS_JUDGED).order_by(alerts.c.id)
     judged = db.execute(query).all()
-    is_complaint = {id_: alert.state != "false_alarm" for alert in judged for id_ in alert.judged}
+    # A supervisor is shown the utterance that raised the alert. The model alone added the rest of
+    # the evidence, and to label that would only teach it its own mistakes.
+    is_complaint = {
+        alert.judged[0]: alert.state != "false_alarm" for alert in judged if alert.judged
+    }
     spoken = select(utterances).where(utterances.c.call == call).order_by(utterances.c.seq)
     rows: list[Record] = []
     labelled = 0

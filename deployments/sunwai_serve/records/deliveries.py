@@ -82,7 +82,7 @@ def lease(db: Connection, webhook: str, count: int, now: int, until: int) -> lis
 
 
 def settle(db: Connection, outcomes: Sequence[tuple[Delivery, int | None]]) -> None:
-    """Each comes with the time of its next attempt, or None if it was taken."""
+    """Each comes with the time of its next attempt, or None if there is to be none."""
     for delivery, due_at in outcomes:
         change = delete(deliveries) if due_at is None else update(deliveries).values(due_at=due_at)
         db.execute(change.where(deliveries.c.number == delivery.number))

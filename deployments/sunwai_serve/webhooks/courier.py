@@ -10,6 +10,7 @@ from typing import NoReturn
 import httpx
 
 from sunwai.config import Config
+from sunwai.outbound import cause_of, client_options, retry_after
 from sunwai_serve.errors import StoreError
 from sunwai_serve.metrics import Metrics
 from sunwai_serve.records import deliveries, times
@@ -23,6 +24,9 @@ AT_ONCE = 8
 POLL_SECONDS = 0.25
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 1.0, 600
 LEASE_MARGIN_SECONDS = 10
+# By format: the statuses that say the address is dead, and those that say the message is at fault.
+GONE = {"json": (410,), "slack": (403, 404, 410)}
+REJECTED = {"json": (), "slack": (400,)}
 
 
 class Courier:
@@ -32,12 +36,10 @@ class Courier:
         self._public_url = config.service.public_url
         self._store = store
         self._metrics = metrics
+        self._gone = False
 
     async def run(self) -> NoReturn:
-        proxy = self._webhook.proxy
-        async with httpx.AsyncClient(
-            proxy=proxy.get_secret_value() if proxy else None, trust_env=False, timeout=None
-        ) as http:
+        async with httpx.AsyncClient(timeout=None, **client_options(self._webhook)) as http:
             while True:
                 with suppress(StoreError):  # the housekeeper reports that
                     while await self._send_due(http):
@@ -58,28 +60,38 @@ class Courier:
         return bool(leased)
 
     async def _send(self, http: httpx.AsyncClient, delivery: Delivery) -> int | None:
-        """The time of the next attempt, or None if the message was taken."""
-        webhook = self._webhook
+        """The time of the next attempt, or None if there is to be none."""
+        wait = FIRST_RETRY_SECONDS * 2 ** min(delivery.attempts - 1, 20)
+        # A dead address is sent nothing more. Its messages wait for a restart with a new one, and
+        # go on counting as failures so that the monitoring tells of them.
+        answer = None if self._gone else await self._post(http, delivery)
+        taken = answer is not None and answer.is_success
+        self._metrics.webhooks.labels(self._name, "delivered" if taken else "failed").inc()
+        if answer is not None:
+            if taken or answer.status_code in REJECTED[self._webhook.format]:
+                return None
+            if answer.status_code in GONE[self._webhook.format] and not self._gone:
+                self._gone = True
+                logger.error("the webhook %s is gone; it is stopped until a restart", self._name)
+            wait = max(wait, retry_after(answer))
+        wait = min(wait, LONGEST_RETRY_SECONDS)
+        return times.now() + round(1000 * wait * random.uniform(1, 1.25))
+
+    async def _post(self, http: httpx.AsyncClient, delivery: Delivery) -> httpx.Response | None:
+        webhook, answer = self._webhook, None
+        url = webhook.url.get_secret_value()
         body = body_of(delivery.message, webhook, self._public_url)
-        headers = headers_for(delivery.message_id, int(time.time()), body, webhook.key)
-        wait = min(FIRST_RETRY_SECONDS * 2 ** min(delivery.attempts - 1, 20), LONGEST_RETRY_SECONDS)
+        headers = headers_for(delivery.message_id, int(time.time()), body, webhook.keys)
         try:
             # The answer's body is never read, so it cannot be too long.
             async with (
                 asyncio.timeout(webhook.timeout_seconds),
-                http.stream(
-                    "POST", webhook.url.get_secret_value(), content=body, headers=headers
-                ) as answer,
+                http.stream("POST", url, content=body, headers=headers) as answer,
             ):
                 cause = None if answer.is_success else f"HTTP {answer.status_code}"
-                with suppress(ValueError):
-                    asked = int(answer.headers.get("retry-after", ""))
-                    wait = min(max(wait, asked), LONGEST_RETRY_SECONDS)
-        except (httpx.HTTPError, TimeoutError) as error:
-            cause = type(error).__name__  # its message can hold the address, which may be secret
-        self._metrics.webhooks.labels(self._name, "failed" if cause else "delivered").inc()
-        if cause is None:
-            return None
-        call = {"call_id": delivery.message["call"]["call_id"]}
-        logger.warning("the webhook %s failed: %s", self._name, cause, extra=call)
-        return times.now() + round(1000 * wait * random.uniform(1, 1.25))
+        except (httpx.HTTPError, OSError) as error:
+            cause = cause_of(error)
+        if cause:
+            call = {"call_id": delivery.message["call"]["call_id"]}
+            logger.warning("the webhook %s failed: %s", self._name, cause, extra=call)
+        return answer

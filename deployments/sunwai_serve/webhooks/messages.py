@@ -16,12 +16,13 @@ def body_of(message: WebhookMessage, webhook: WebhookSettings, public_url: str |
     return json.dumps(content, ensure_ascii=False).encode()
 
 
-def headers_for(message_id: str, second: int, body: bytes, key: bytes) -> dict[str, str]:
+def headers_for(message_id: str, second: int, body: bytes, keys: list[bytes]) -> dict[str, str]:
     headers = {"content-type": "application/json", "webhook-id": message_id}
-    if key:
-        digest = hmac.digest(key, f"{message_id}.{second}.".encode() + body, "sha256")
+    if keys:
+        signed = f"{message_id}.{second}.".encode() + body
+        digests = [base64.b64encode(hmac.digest(key, signed, "sha256")).decode() for key in keys]
         headers["webhook-timestamp"] = str(second)
-        headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
+        headers["webhook-signature"] = " ".join(f"v1,{digest}" for digest in digests)
     return headers
 
 
