@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
+    PrivateAttr,
     ValidationError,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -58,6 +60,10 @@ PROFILES: dict[str, dict[str, Any]] = {
     "gpu": {"device": "cuda", "second_pass": _BEST_WHISPER, "service": {"max_calls": 64}},
 }
 _ACCURATE_BEHIND_WAVLM = {"second_pass": {"model": "openai/whisper-small", "threads": 2}}
+# These hold the service's secrets, which a shell or a container may rightly lack. A fault in one
+# stops only what uses it. The store is handed the webhooks even by commands that queue nothing.
+_CHECKED_ON_USE = ("store", "twilio", "asterisk", "genesys", "jambonz", "freeswitch", "deepgram")
+_SERVICE_SECTIONS = ("webhooks", *_CHECKED_ON_USE)
 
 
 class Config(Section):
@@ -87,6 +93,20 @@ class Config(Section):
     jambonz: AudioForkSettings = AudioForkSettings()
     freeswitch: AudioForkSettings = AudioForkSettings()
     deepgram: DeepgramSettings = DeepgramSettings()
+    _faults: dict[str, str] = PrivateAttr(default_factory=dict)  # by section
+
+    def check_for_service(self) -> None:
+        """Raises `ConfigError` for what `load_config` put off, as only the service needs it."""
+        if self._faults:
+            raise ConfigError("; ".join(self._faults.values()))
+
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name: str) -> Any:
+            """Defaults in place of a wrong section would mean another database, or no password."""
+            if name in _CHECKED_ON_USE and name in self._faults:
+                raise ConfigError(self._faults[name])
+            return super().__getattribute__(name)
 
     @model_validator(mode="before")
     @classmethod
@@ -116,25 +136,73 @@ class _Environment(BaseSettings, Config):
     )
 
 
+class _Variables(EnvSettingsSource):
+    def __init__(self) -> None:
+        super().__init__(_Environment)
+        self.faults: dict[str, str] = {}
+
+    def prepare_field_value(
+        self, field_name: str, field: FieldInfo, value: Any, value_is_complex: bool
+    ) -> Any:
+        try:
+            return super().prepare_field_value(field_name, field, value, value_is_complex)
+        except ValueError:
+            if field_name not in _SERVICE_SECTIONS:
+                raise
+            self.faults[field_name] = f"a SUNWAI_{field_name.upper()}* variable is not valid JSON"
+            return None
+
+
 def load_config(path: str | os.PathLike[str] | None = None, profile: str | None = None) -> Config:
     """Read the file (else `SUNWAI_CONFIG`, else none) and the `SUNWAI_*` variables.
+
+    A fault in the webhooks, the store or a platform is raised only by `check_for_service`, or when
+    that store or platform is used.
 
     Raises:
         ConfigError: the file is unreadable, or a key or value is wrong.
     """
     path = path or os.environ.get("SUNWAI_CONFIG")
+    variables = _Variables()
     try:
-        environment = EnvSettingsSource(_Environment)()
+        environment = variables()
     except SettingsError as error:
         raise ConfigError(f"a SUNWAI_* variable is not valid JSON: {error}") from error
     written = read_config_file(Path(path)) if path else {}
-    chosen = _merge(_spelled_out(written), _spelled_out(environment))
+    chosen = _merge(_spelled_out(written), _spelled_out(_named_as_in(written, environment)))
     chosen |= {"config": path or None} | ({"profile": profile} if profile else {})
+    faults = variables.faults
+    for name in _SERVICE_SECTIONS:
+        try:
+            if name in chosen:
+                _validated({name: chosen[name]}, path)
+        except ConfigError as error:
+            faults.setdefault(name, str(error))
+    sound = {name: section for name, section in chosen.items() if name not in faults}
+    config = _validated(_merge(PROFILES.get(str(chosen.get("profile")), {}), sound), path)
+    config._faults = faults
+    return config
+
+
+def _validated(settings: dict[str, Any], path: str | os.PathLike[str] | None) -> Config:
     try:
-        return Config.model_validate(_merge(PROFILES.get(str(chosen.get("profile")), {}), chosen))
+        return Config.model_validate(settings)
     except ValidationError as error:
         place = place_in(Path(path), error.errors()[0]["loc"]) if path else "configuration"
         raise ConfigError(f"{place}: {describe(error, Config)}") from None
+
+
+def _named_as_in(written: dict[str, Any], environment: dict[str, Any]) -> dict[str, Any]:
+    """A variable's name has neither case nor hyphens, so `MY_CRM` is the webhook `My-crm`."""
+    in_file, in_variables = written.get("webhooks"), environment.get("webhooks")
+    if not (isinstance(in_file, dict) and isinstance(in_variables, dict)):
+        return environment
+    names = {str(name).lower().replace("-", "_"): name for name in in_file}
+    renamed = {
+        name if name in in_file else names.get(name, name): webhook
+        for name, webhook in in_variables.items()
+    }
+    return environment | {"webhooks": renamed}
 
 
 def _spelled_out(layer: dict[str, Any]) -> dict[str, Any]:

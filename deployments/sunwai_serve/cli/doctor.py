@@ -13,6 +13,7 @@ from sunwai.assist.articles import read_articles
 from sunwai.config import Config, load_config
 from sunwai.errors import SunwaiError
 from sunwai.inference import check_device
+from sunwai.outbound import client_options
 from sunwai.stages import load_calibration
 from sunwai_serve.access.guard import check_keys
 from sunwai_serve.cli.terminal import printable
@@ -27,7 +28,7 @@ LEAST_MEMORY, LEAST_DISK = 4 * GIB, GIB
 def run(arguments: Namespace) -> int:
     config = load_config(arguments.config, arguments.profile)
     checks: dict[str, Callable[[], object]] = {
-        "configuration": lambda: config.config or "no file; the defaults and the environment",
+        "configuration": partial(_configuration, config),
         "machine": _machine,
         "device": partial(_device, config),
         **{job: partial(locate, config, job) for job in sources(config)},
@@ -46,6 +47,12 @@ def run(arguments: Namespace) -> int:
             line, failed = f"MISSING  {name:15}{error}", True
         print(printable(line), flush=True)
     return int(failed)
+
+
+def _configuration(config: Config) -> object:
+    config.check_for_service()
+    client_options(config.summary)
+    return config.config or "no file; the defaults and the environment"
 
 
 def _machine() -> str:
