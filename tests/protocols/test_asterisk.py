@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from websockets.exceptions import InvalidStatus
 
 from sunwai.settings.platforms import AsteriskSettings
+from sunwai_serve.access.callers import LOCAL
 from sunwai_serve.calls.inbox import End
 from sunwai_serve.errors import Refusal
 from sunwai_serve.protocols.adapter import Send, Upgrade
@@ -31,6 +32,7 @@ from tests.service.wire import eventually, free_port, rest, send
 
 START = "MEDIA_START connection_id:sunwai channel:WebSocket/sunwai/0x1 channel_id:17.1 format:ulaw"
 JSON_START = {"event": "MEDIA_START", "channel_id": "17.1", "format": "slin16", "ptime": 20}
+JSON_START |= {"channel_variables": {"SUNWAI_LANGUAGE": "en", "SUNWAI_SITE": "pune"}}
 NAME = "0000-4000-8000-000000000001"
 CUSTOMER = packet(0x01, uuid.UUID(f"cccccccc-{NAME}").bytes)
 AGENT_SAYS, CUSTOMER_SAYS = b"a" * 80_000, b"c" * 80_000
@@ -144,7 +146,7 @@ async def test_the_owners_shutdown_reaches_a_forwarded_side(platform):
 async def test_a_dead_owner_leaves_no_entry_and_no_live_call(platform, tmp_path):
     client, owner = await platform(), Store(tmp_path)
     for call_id in ("one", "never started"):
-        owner.claim(call_id, Contact(f"ws://127.0.0.1:{free_port()}", "key"))
+        owner.claim(call_id, Contact(f"ws://127.0.0.1:{free_port()}", "key"), LOCAL)
     owner.append([started("one")])
     async with side(client, "agent") as socket:
         assert (await rest(socket), socket.close_reason) == ([], "internal_error")
@@ -188,6 +190,16 @@ def test_the_format_comes_from_the_url_when_it_is_not_announced():
         feed(AsteriskProtocol(AsteriskSettings()), "MEDIA_START format:opus")
     with pytest.raises(Refusal, match="without MEDIA_START"):
         feed(AsteriskProtocol(AsteriskSettings()), *[bytes(2**19)] * 3)
+
+
+def test_channel_variables_outrank_a_query_that_may_be_another_calls():
+    adapter = AsteriskProtocol(AsteriskSettings())
+    adapter.connect(Upgrade("/v1/asterisk?call_id=other&side=agent&site=pune"))
+    variables = {"__SUNWAI_CALL_ID": "own", "SUNWAI_SIDE": "customer", "SUNWAI_QUEUE": "a b"}
+    variables |= {"SUNWAI_AGENT_ID": "", "CARD_PIN": "4921"}
+    setup, _ = feed(adapter, JSON_START | {"channel_variables": variables})
+    assert (setup.call_id, setup.channels, setup.agent_id) == ("own", ("customer",), None)
+    assert setup.metadata == {"site": "pune", "queue": "a b"}
 
 
 @seeded

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sunwai import CallSetup
+from sunwai.call_setup import CallChange
 from sunwai.config import Config
 from sunwai.settings.platforms import AudioForkSettings
 from sunwai_serve.calls.inbox import End, Gap, Pause, Resume
 from sunwai_serve.errors import Refusal, ServiceError
-from sunwai_serve.protocols.adapter import Send, Upgrade
+from sunwai_serve.protocols.adapter import Close, Send, Upgrade
 from sunwai_serve.protocols.audio_fork import AudioFork
 from tests.protocols.harness import (
     assert_same_as_stream,
@@ -24,7 +25,7 @@ from tests.protocols.harness import (
 from tests.service.wire import rest, send, texts
 
 MONO = "sampleRate=8k&mixType=mono"
-SECOND = bytes(16_000)
+SECOND, PACKET = bytes(16_000), bytes(320)
 JAMBONZ = {"sampleRate": 16000, "mixType": "stereo", "callSid": "c1", "from": "+15550100"}
 DIGIT = {"event": "dtmf", "dtmf": "#", "duration": 1600}
 
@@ -44,7 +45,7 @@ def wait(adapter, since, until):
     [
         (MONO, JAMBONZ, 16000, ("customer", "agent"), {"callSid": "c1", "from": "+15550100"}),
         ("leg=agent", {"sampleRate": "8000", "mixType": "stereo"}, 8000, ("agent", "customer"), {}),
-        (f"{MONO}&metadata.queue=cards&token=x", b"", 8000, ("customer",), {"queue": "cards"}),
+        (f"{MONO}&metadata.queue=cards&token=x", "{}", 8000, ("customer",), {"queue": "cards"}),
         ("sampleRate=16k&mixType=mixed", "line 4", 16000, ("mixed",), {"text": "line 4"}),
         (MONO, {"big": "x" * 20_000, "language": "en-IN", "a": 1}, 8000, ("customer",), {"a": 1}),
         (MONO, DIGIT, 8000, ("customer",), {}),
@@ -74,7 +75,7 @@ def test_a_format_is_never_guessed(query, cause):
 @pytest.mark.parametrize(("arrives", "gaps"), [(1, [Gap(30 * 8000)]), (31, [])])
 def test_a_pause_moves_the_clock_and_a_late_burst_does_not(arrives, gaps):
     adapter = connected(MONO)
-    feed(adapter, SECOND)
+    feed(adapter, "{}", SECOND)
     assert wait(adapter, 0, 30) == [Pause()]
     assert feed(adapter, *[SECOND] * arrives) == []
     assert wait(adapter, 30, 31) == [*gaps, Resume(), SECOND * arrives]
@@ -83,10 +84,41 @@ def test_a_pause_moves_the_clock_and_a_late_burst_does_not(arrives, gaps):
 
 def test_held_audio_outlives_the_socket():
     adapter = connected(MONO)
-    feed(adapter, b"")
+    feed(adapter, "{}")
     wait(adapter, 0, 6)
     feed(adapter, SECOND)
     assert list(adapter.lost(None)) == [Gap(40_000), Resume(), SECOND, End("disconnected")]
+
+
+@pytest.mark.parametrize("query", ["", MONO])
+def test_metadata_that_audio_overtakes_still_opens_the_call(query):
+    metadata = JAMBONZ | {"agent_id": "asha", "call_id": "a", "leg": "agent"}
+    in_order = feed(connected(query), metadata, PACKET)
+    assert feed(connected(query), PACKET, metadata) == in_order
+    assert (in_order[0].agent_id, in_order[0].channels) == ("asha", ("agent", "customer"))
+
+
+def test_a_call_opens_without_metadata_and_takes_its_agent_later():
+    feed(adapter := connected(MONO), PACKET)
+    setup, audio = wait(adapter, 0, 1)
+    assert (setup.agent_id, audio) == (None, PACKET)
+    assert feed(adapter, {"agent_id": "asha", "queue": "cards"}, {"agent_id": "ben"}) == [
+        CallChange(agent_id="asha", metadata={"platform": "freeswitch", "queue": "cards"})
+    ]
+
+
+def test_a_call_that_ends_at_once_keeps_its_audio():
+    assert feed(connected(MONO), PACKET, b"", PACKET)[1:] == [PACKET, End("stop")]
+    assert feed(connected(MONO), b"") == [Close()]
+
+
+async def test_a_graceful_shutdown_is_answered_by_closing(platform):
+    service = await platform()
+    async with service.connect(f"/v1/freeswitch?{MONO}") as socket:
+        await send(socket, {"call_id": "a"}, b"hello", b"")
+        assert (await rest(socket), socket.close_code) == ([], 1000)
+    call = await service.ended("a")
+    assert (call["reason"], texts(call["events"])) == ("stop", ["Hello"])
 
 
 stated = JAMBONZ | {"leg": "agent", "call_id": "a", "agent_id": "b", "language": "en"}
@@ -140,7 +172,7 @@ async def test_a_dead_socket_ends_the_call_with_its_words_and_no_digits(platform
 
 async def test_a_silent_or_unclear_peer_is_closed_with_the_reason(platform):
     service = await platform(service={"start_timeout_seconds": 0.1, "idle_timeout_seconds": 0.1})
-    cases = {"start_timeout": [], "bad_start": [b"hi"], "idle_timeout": [JAMBONZ]}
+    cases = {"start_timeout": [], "bad_start": ["hi"], "idle_timeout": [JAMBONZ]}
     for reason, messages in cases.items():
         async with service.connect("/v1/freeswitch") as socket:
             await send(socket, *messages)

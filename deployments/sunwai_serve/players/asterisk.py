@@ -6,6 +6,7 @@ import json
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from websockets.asyncio.client import ClientConnection
@@ -18,10 +19,10 @@ from sunwai.errors import InputError
 from sunwai_serve.errors import ServiceError
 from sunwai_serve.players.player import Player, check_closed_well
 from sunwai_serve.protocols import audiosocket
-from sunwai_serve.protocols.asterisk import ROUTE, SLIN_RATES
+from sunwai_serve.protocols.asterisk import ROUTE, SLIN_RATES, VARIABLE_PREFIX
 from sunwai_serve.protocols.audiosocket import AUDIO_RATES, HEADER, SIDE_PREFIXES, packet
 from sunwai_serve.protocols.messages import basic_authorization
-from sunwai_serve.sockets import open_socket, socket_url
+from sunwai_serve.sockets import bearer, open_socket, socket_url
 
 
 class _SidesPlayer(Player):
@@ -46,8 +47,8 @@ class AsteriskPlayer(_SidesPlayer):
                 for side in self.setup.channels
             ]
             with suppress(ConnectionClosed):
-                for socket in sockets:
-                    await socket.send(self.media_start())
+                for socket, side in zip(sockets, self.setup.channels, strict=True):
+                    await socket.send(self.media_start(side))
                 async for frame in frames:
                     for socket, audio in zip(sockets, self._split(frame), strict=True):
                         await socket.send(audio)
@@ -57,10 +58,11 @@ class AsteriskPlayer(_SidesPlayer):
         for socket in sockets:
             check_closed_well(socket)
 
-    def media_start(self) -> str:
+    def media_start(self, side: Channel = "mixed") -> str:
         rate = self.setup.sample_rate
         return self._control(
             "MEDIA_START",
+            side,
             connection_id="sunwai",
             channel="WebSocket/sunwai",
             channel_id=uuid.uuid4().hex,
@@ -69,23 +71,36 @@ class AsteriskPlayer(_SidesPlayer):
             ptime=round(self.frame_seconds * 1000),
         )
 
-    def _control(self, event: str, **fields: str | int) -> str:
+    def _stated(self, side: Channel) -> dict[str, Any]:
+        stated = self.setup.model_dump(
+            include={"call_id", "agent_id", "language"}, exclude_none=True
+        )
+        return self.setup.metadata | stated | {"side": side}
+
+    def _route(self, side: Channel) -> str:
+        return f"{ROUTE}?{urlencode(self._stated(side))}"
+
+    def _control(self, event: str, side: Channel, **fields: str | int) -> str:
         return " ".join([event, *(f"{name}:{value}" for name, value in fields.items())])
 
     async def _connect(self, address: str, side: Channel) -> ClientConnection:
-        settings, headers = self.config.asterisk, {}
+        settings, headers = self.config.asterisk, bearer(self.key)
         if settings.password:
             password = settings.password.get_secret_value()
             headers["Authorization"] = basic_authorization(settings.username, password)
-        names = {"call_id", "agent_id", "language"}
-        stated = self.setup.model_dump(include=names, exclude_none=True)
-        query = urlencode(self.setup.metadata | stated | {"side": side})
-        return await open_socket(socket_url(address, f"{ROUTE}?{query}"), headers, "media")
+        return await open_socket(socket_url(address, self._route(side)), headers, "media")
 
 
 class AsteriskJsonPlayer(AsteriskPlayer):
-    def _control(self, event: str, **fields: str | int) -> str:
-        return json.dumps({"event": event, **fields, "channel_variables": {}})
+    """States the call in channel variables."""
+
+    def _route(self, side: Channel) -> str:
+        return ROUTE
+
+    def _control(self, event: str, side: Channel, **fields: str | int) -> str:
+        stated = self._stated(side).items()
+        variables = {VARIABLE_PREFIX + name.upper(): str(value) for name, value in stated}
+        return json.dumps({"event": event, **fields, "channel_variables": variables})
 
 
 class AudioSocketPlayer(_SidesPlayer):

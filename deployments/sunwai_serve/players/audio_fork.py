@@ -13,7 +13,7 @@ from sunwai.errors import InputError
 from sunwai.settings.platforms import AudioForkSettings
 from sunwai_serve.players.player import Player, check_closed_well
 from sunwai_serve.protocols.messages import basic_authorization
-from sunwai_serve.sockets import open_socket, socket_url
+from sunwai_serve.sockets import bearer, open_socket, socket_url
 
 
 class AudioForkPlayer(Player):
@@ -24,7 +24,7 @@ class AudioForkPlayer(Player):
 
     async def play(self, address: str, frames: AsyncIterator[bytes]) -> None:
         route, settings, metadata = self._opening()
-        headers = {}
+        headers = bearer(self.key)
         if password := settings.password:
             headers["Authorization"] = basic_authorization(
                 settings.username, password.get_secret_value()

@@ -11,13 +11,13 @@ from websockets.exceptions import ConnectionClosed
 
 from sunwai_serve.errors import ServiceError
 from sunwai_serve.players.player import Player, check_closed_well
-from sunwai_serve.sockets import open_socket, socket_url
+from sunwai_serve.sockets import bearer, open_socket, socket_url
 
 
 class DeepgramPlayer(Player):
     async def play(self, address: str, frames: AsyncIterator[bytes]) -> None:
         key = self.config.deepgram.api_key
-        headers = {"Authorization": f"Token {key.get_secret_value()}"} if key else None
+        headers = {"Authorization": f"Token {key.get_secret_value()}"} if key else bearer(self.key)
         async with await open_socket(socket_url(address, self._route()), headers) as socket:
             reading = asyncio.create_task(_last_error(socket))
             try:

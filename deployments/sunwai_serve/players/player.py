@@ -37,6 +37,8 @@ class Player(ABC):
     # A recording at none of these is resampled to the first. With none, any rate will do.
     sample_rates: tuple[int, ...] = ()
     frame_seconds = 0.02
+    # A Sunwai key, for a route that has no secret of its own.
+    key: str | None = None
 
     def __init__(self, recorded: CallSetup, config: Config) -> None:
         rates = self.sample_rates or (recorded.sample_rate,)
@@ -103,7 +105,7 @@ class Rehearsal:
     ) -> None:
         self._address = address
         self._headers = bearer(key)
-        self._player = player
+        self._player, player.key = player, key
         self._blocks = blocks
         self._speed = speed
 

@@ -16,7 +16,7 @@ from sunwai.config import Config
 from sunwai.errors import InputError
 from sunwai_serve.players.player import Player, check_closed_well
 from sunwai_serve.protocols.twilio import ROUTE, sign
-from sunwai_serve.sockets import open_socket, socket_url
+from sunwai_serve.sockets import bearer, open_socket, socket_url
 
 
 class TwilioPlayer(Player):
@@ -35,10 +35,10 @@ class TwilioPlayer(Player):
 
     async def play(self, address: str, frames: AsyncIterator[bytes]) -> None:
         token, url = self.config.twilio.auth_token, self.config.twilio.public_url
-        signed = (
-            {"X-Twilio-Signature": sign(url, token.get_secret_value())} if token and url else {}
-        )
-        async with await open_socket(socket_url(address, ROUTE), signed) as socket:
+        headers = bearer(self.key)
+        if token and url:
+            headers = {"X-Twilio-Signature": sign(url, token.get_secret_value())}
+        async with await open_socket(socket_url(address, ROUTE), headers) as socket:
             with suppress(ConnectionClosed):
                 async for message in self.messages(frames):
                     await socket.send(message)

@@ -32,6 +32,7 @@ FORMATS: dict[str, tuple[Encoding, int]] = {
     "alaw": ("alaw", 8000),
     **{name: ("pcm_s16le", rate) for name, rate in SLIN_RATES.items()},
 }
+VARIABLE_PREFIX = "SUNWAI_"
 MAX_EARLY_BYTES = 2**20
 HANG_UP_CODES = (1000, 1001)
 
@@ -73,7 +74,7 @@ class AsteriskProtocol(Adapter):
         return [End("stop" if close_code in HANG_UP_CODES else "disconnected")]
 
     def _setup(self, start: dict[str, Any]) -> CallSetup:
-        given = dict(self._query)
+        given = self._query | _variables(start)
         stated = given.pop("format", None)
         name = str(start.get("format", stated))  # the first releases do not announce it
         if name not in FORMATS:
@@ -89,6 +90,18 @@ class AsteriskProtocol(Adapter):
             language=spoken_language(given.pop("language", None)),
             metadata=fit_metadata(given),
         )
+
+
+def _variables(start: dict[str, Any]) -> dict[str, Any]:
+    """They outrank the query, which two dials at once can swap: Asterisk shares it between them."""
+    variables = start.get("channel_variables")
+    # An inherited variable's name keeps its underscores.
+    named = variables.items() if isinstance(variables, dict) else ()
+    return {
+        name.lstrip("_").removeprefix(VARIABLE_PREFIX).lower(): value
+        for name, value in named
+        if name.lstrip("_").startswith(VARIABLE_PREFIX) and value != ""
+    }
 
 
 def _parse(message: str) -> dict[str, Any]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sunwai.call_setup import CallSetup
+from sunwai.call_setup import CallChange, CallSetup
 from sunwai.settings.platforms import AudioForkSettings
 from sunwai_serve.calls.inbox import Command, End, Gap, Pause, Resume
 from sunwai_serve.errors import Cause, Refusal
-from sunwai_serve.protocols.adapter import Action, Adapter, Message, Upgrade
+from sunwai_serve.protocols.adapter import Action, Adapter, Close, Message, Upgrade
 from sunwai_serve.protocols.messages import (
     MAX_AUDIO_BYTES,
     call_setup,
@@ -24,6 +24,9 @@ HANG_UP_CODES = (1000, 1001, 1005)
 # Ticks are counted, because seconds also pass while the service itself is too busy to read.
 PAUSE_TICKS = 20
 CATCH_UP_TICKS = 4
+# mod_audio_stream sends its metadata from another thread, so audio can overtake it.
+METADATA_TICKS = 3
+MAX_EARLY_BYTES = 4096  # a few packets, too short for a word
 
 
 class AudioFork(Adapter):
@@ -42,6 +45,8 @@ class AudioFork(Adapter):
         self._ticks = 0  # since the last audio that was passed on, or the first that is held
         self._paused = False
         self._held = bytearray()
+        self._early = bytearray()
+        self._text_came = self._ended = False
 
     def connect(self, upgrade: Upgrade) -> list[Action]:
         if password := self._settings.password:
@@ -56,34 +61,36 @@ class AudioFork(Adapter):
         return []
 
     def receive(self, message: Message) -> Iterator[Action]:
-        if self._setup is None:
-            stated = self._stated | (_metadata(message) if isinstance(message, str) else {})
-            self._setup, self._heard_at, self._ticks = self._read(stated), self._now, 0
-            yield self._setup
-        if isinstance(message, str):  # later ones are keypad digits or meant for a voice bot
+        if self._ended:
             return
-        if not self._paused:
-            self._heard_at, self._ticks = self._now, 0
-            yield message
-            return
-        if not self._held:
-            self._ticks = 0
-        self._held += message
-        if len(self._held) > MAX_AUDIO_BYTES:
-            yield from self.held_back()
+        if isinstance(message, str):
+            yield from self._take_text(message)
+        elif not message:  # mod_audio_fork's `graceful-shutdown`, which then waits for our close
+            if self._early:
+                yield from self._open({})
+            yield from self._end("stop") if self._setup else [Close()]
+        elif self._setup:
+            yield from self._hear(message)
+        else:
+            if not self._early:
+                self._ticks = 0
+            self._early += message
+            if len(self._early) > MAX_EARLY_BYTES:
+                yield from self._open({})
 
     def tick(self, seconds: float) -> Iterator[Action]:
         self._now = seconds
         self._ticks += 1
-        if self._held and self._ticks >= CATCH_UP_TICKS:
+        if self._early and self._ticks >= METADATA_TICKS:
+            yield from self._open({})
+        elif self._held and self._ticks >= CATCH_UP_TICKS:
             yield from self.held_back()
         elif self._setup and not self._paused and self._ticks >= PAUSE_TICKS:
             self._paused = True
             yield Pause()
 
     def lost(self, close_code: int | None) -> Iterator[Action]:
-        yield from self.held_back()
-        yield End("stop" if close_code in HANG_UP_CODES else "disconnected")
+        return self._end("stop" if close_code in HANG_UP_CODES else "disconnected")
 
     def held_back(self) -> Iterator[Command]:
         if not (self._setup and self._held):
@@ -96,6 +103,41 @@ class AudioFork(Adapter):
         yield bytes(self._held)
         self._held.clear()
         self._paused, self._heard_at, self._ticks = False, self._now, 0
+
+    def _take_text(self, text: str) -> Iterator[Action]:
+        if self._text_came:  # later ones are keypad digits or meant for a voice bot
+            return
+        self._text_came, fields = True, _metadata(text)
+        if self._setup is None:
+            yield from self._open(fields)
+        elif "agent_id" in fields:  # too late to name the call or its format
+            late = self._read(self._stated | fields)
+            language = late.language if "language" in fields else None
+            yield CallChange(agent_id=late.agent_id, language=language, metadata=late.metadata)
+
+    def _open(self, metadata: dict[str, Any]) -> Iterator[Action]:
+        early, self._early = bytes(self._early), bytearray()
+        self._setup = self._read(self._stated | metadata)
+        self._heard_at, self._ticks = self._now, 0
+        yield self._setup
+        if early:
+            yield early
+
+    def _end(self, reason: str) -> Iterator[Action]:
+        self._ended = True
+        yield from self.held_back()
+        yield End(reason)
+
+    def _hear(self, message: bytes) -> Iterator[Action]:
+        if not self._paused:
+            self._heard_at, self._ticks = self._now, 0
+            yield message
+            return
+        if not self._held:
+            self._ticks = 0
+        self._held += message
+        if len(self._held) > MAX_AUDIO_BYTES:
+            yield from self.held_back()
 
     def _read(self, stated: dict[str, Any]) -> CallSetup:
         rate = re.fullmatch(r"([0-9]{1,6})(k?)", str(stated.get("sampleRate")).lower())

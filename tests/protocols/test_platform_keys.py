@@ -1,0 +1,17 @@
+"""A platform's route with no secret of its own takes a Sunwai key, and so do the players."""
+
+import pytest
+
+from sunwai_serve.players.player import Rehearsal, player_for
+from sunwai_serve.records import keys
+from tests.protocols.harness import recording
+
+
+@pytest.mark.parametrize("protocol", ["twilio", "jambonz", "asterisk", "deepgram"])
+async def test_a_player_sends_its_key_where_one_is_needed(platform, protocol):
+    service = await platform(service={"require_key": True})
+    _, key = service.switchboard.store.write(keys.create, "ops", "admin")
+    setup, audio = recording()
+    player = player_for(protocol, setup, service.switchboard.config)
+    rehearsal = Rehearsal(service.url, player, [audio], speed=0, key=key)
+    assert [event async for event in rehearsal.events()][-1]["reason"] == "stop"
