@@ -16,13 +16,12 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from sunwai import CallSetup, Config
 from sunwai.audio.codecs import encode as compand
-from sunwai.settings.platforms import DeepgramSettings
 from sunwai.settings.redaction import RedactionSettings
 from sunwai_serve.errors import Refusal, ServiceError
 from sunwai_serve.protocols.adapter import Upgrade
 from sunwai_serve.protocols.deepgram.options import Options
 from sunwai_serve.protocols.deepgram.protocol import DeepgramProtocol
-from sunwai_serve.protocols.deepgram.results import Results
+from sunwai_serve.protocols.deepgram.results import Results, without_number
 from tests.pipeline.tones import ToneToolkit, side_by_side, speak
 from tests.protocols.encoded import as_media_recorder, encode
 from tests.protocols.harness import (
@@ -81,9 +80,7 @@ def said(messages):
 
 
 def setup_for(query):
-    (setup,) = DeepgramProtocol(DeepgramSettings(), RedactionSettings()).connect(
-        Upgrade(f"/v1/listen?{RAW}&{query}")
-    )
+    (setup,) = DeepgramProtocol(RedactionSettings()).connect(Upgrade(f"/v1/listen?{RAW}&{query}"))
     return setup
 
 
@@ -323,6 +320,26 @@ async def test_a_stream_closed_before_its_container_makes_no_call(tones):
     assert (await client.get("/v1/calls")).json()["calls"] == []
 
 
+async def test_a_diarize_model_alone_numbers_the_voices(tones):
+    messages, _ = await listen(
+        await tones(), f"{RAW}&diarize_model=latest", speak("my", 1, "Sorry.").tobytes(), CLOSE
+    )
+    assert [best(result)["words"][0]["speaker"] for result in spoken(messages)] == [0, 1]
+
+
+async def test_aggressive_numbers_leaves_no_number_in_any_message(tones):
+    query = f"{RAW}&redact=aggressive_numbers&interim_results=true"
+    messages, _ = await listen(await tones(), query, *packets(speak("lost. four", 2)), CLOSE)
+    assert said(messages) == ["lost [number]"] and "four" not in json.dumps(messages).lower()
+
+
+def test_a_number_of_any_size_or_language_is_masked_and_a_word_is_not():
+    numbers = ["7", "$12.50", "Forty-two", "3rd", "paanch", "पाँच", "zwölf"]
+    assert {*map(without_number, numbers)} == {"[NUMBER]"} and without_number("two?") == "[NUMBER]?"
+    words = ["to", "for", "and", "do", "[PIN].", "well-known", "?"]
+    assert [*map(without_number, words)] == words
+
+
 async def test_wrong_options_are_refused_at_the_upgrade(tones):
     client = await tones(max_calls=1)
     for query, cause in {
@@ -333,6 +350,7 @@ async def test_wrong_options_are_refused_at_the_upgrade(tones):
         f"{RAW}&roles=agent,customer": "roles: 2 given for 1",
         "roles=%E0%A4%85%0D%0A": "'agent', 'customer' or 'mixed'",
         "language=ja-JP": "'ja-JP' is not supported",
+        "callback=https://crm.example": "callback: results come only",
         "diarize=perhaps": "diarize: ",
         "redact=pci&redact=pii": "redact: this service does not mask 'pii'",
     }.items():
@@ -378,7 +396,7 @@ def damaged_stream(draw):
 def test_any_messages_in_any_order_are_a_refusal_at_worst(query, messages, others):
     for at, other in others:
         messages.insert(at, other)
-    adapter = DeepgramProtocol(DeepgramSettings(), RedactionSettings())
+    adapter = DeepgramProtocol(RedactionSettings())
     actions = adapter.connect(Upgrade(f"/v1/listen?{query}")) + survive(adapter, messages)
     assert sum(isinstance(action, CallSetup) for action in actions) <= 1
 
@@ -392,7 +410,7 @@ def test_any_messages_in_any_order_are_a_refusal_at_worst(query, messages, other
     )
 )
 def test_any_query_is_a_refusal_at_worst(query):
-    adapter = DeepgramProtocol(DeepgramSettings(), RedactionSettings())
+    adapter = DeepgramProtocol(RedactionSettings())
     try:
         adapter.connect(Upgrade(f"/v1/listen?{RAW}&{urlencode(query)}"))
     except Refusal as error:

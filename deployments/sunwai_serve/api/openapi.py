@@ -8,7 +8,10 @@ from typing import Any
 from pydantic import TypeAdapter
 from starlette.responses import Response
 
+from sunwai_serve.api.deepgram import DeepgramRoute
+from sunwai_serve.api.deepgram_access import GrantRequest, grant_token
 from sunwai_serve.api.route import HttpRoute, SocketRoute
+from sunwai_serve.protocols.deepgram.protocol import DeepgramFailure
 from sunwai_serve.records.views import Failure
 from sunwai_serve.wire import event_schemas
 
@@ -58,12 +61,14 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
         schemas.update(parts.get("$defs", {}))
         return found[0, "validation"]
 
-    hints = route.hints
+    hints, as_deepgram = route.hints, isinstance(route, DeepgramRoute)
     returned = {} if hints["return"] is Response else {"schema": schema(hints["return"])}
     content = {} if route.status == 204 else {"content": {route.media_type: returned}}
     failure = {
         "description": "A failure",
-        "content": {"application/json": {"schema": schema(Failure)}},
+        "content": {
+            "application/json": {"schema": schema(DeepgramFailure if as_deepgram else Failure)}
+        },
     }
     operation: Json = {
         "operationId": route.handler.__name__,
@@ -78,11 +83,17 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
         schema(hints["query"])
         fields = schemas.pop(hints["query"].__name__)["properties"]
         operation["parameters"] += [
-            _parameter(*field) for field in fields.items() if field[0] != "metadata"
+            _parameter(name, field, as_deepgram)
+            for name, field in fields.items()
+            if name != "metadata"
         ]
     if "body" in hints:
         body = {"application/json": {"schema": schema(hints["body"])}}
         operation["requestBody"] = {"required": True, "content": body}
+    elif route.handler is grant_token:
+        operation["requestBody"] = {
+            "content": {"application/json": {"schema": schema(GrantRequest)}}
+        }
     elif route.method in ("POST", "PUT") and "query" in hints:
         audio = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
         operation["requestBody"] = {"required": True, "content": audio}
@@ -92,7 +103,7 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
     return operation
 
 
-def _parameter(name: str, schema: Json) -> Json:
-    """A parameter that may be None is simply left out, and a list has commas."""
+def _parameter(name: str, schema: Json, repeated: bool) -> Json:
+    """A parameter that may be None is simply left out. A list is `repeated`, or has commas."""
     given = schema["anyOf"][0] if "anyOf" in schema else schema
-    return {"name": name, "in": "query", "schema": given, "explode": False}
+    return {"name": name, "in": "query", "schema": given, "explode": repeated}

@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 from sunwai_serve.access.callers import ROLES, Role
-from sunwai_serve.api import calls, exports, pages, probes, sessions, uploads, voiceprints
+from sunwai_serve.api import calls, deepgram, exports, pages, probes, sessions, uploads, voiceprints
+from sunwai_serve.api.deepgram import DeepgramRoute
+from sunwai_serve.api.deepgram_access import grant_token
 from sunwai_serve.api.driver import Opener, serve_socket
 from sunwai_serve.api.genesys import GenesysRoute
 from sunwai_serve.api.openapi import describe_api, event_schema, shown_path
@@ -17,7 +19,6 @@ from sunwai_serve.calls.switchboard import Switchboard
 from sunwai_serve.protocols import asterisk, forwarded, twilio
 from sunwai_serve.protocols.adapter import Adapter
 from sunwai_serve.protocols.audio_fork import AudioFork
-from sunwai_serve.protocols.deepgram.protocol import DeepgramProtocol
 
 Roles = tuple[Role, ...]
 ANYONE = None
@@ -44,6 +45,8 @@ HTTP_ROUTES = (
     HttpRoute("GET", "/v1/trends", SUPERVISORS, calls.get_trends),
     HttpRoute("GET", "/v1/directory", SUPERVISORS, calls.get_directory),
     HttpRoute("POST", "/v1/recordings", SENDERS, uploads.upload_recording, 202),
+    DeepgramRoute("POST", deepgram.ROUTE, PLATFORMS, deepgram.transcribe_file),
+    DeepgramRoute("POST", "/v1/auth/grant", PLATFORMS, grant_token),
     HttpRoute("GET", "/v1/voiceprints", SUPERVISORS, voiceprints.list_voiceprints),
     HttpRoute("PUT", "/v1/voiceprints/{agent_id:path}", ADMINS, voiceprints.enroll),
     HttpRoute(
@@ -96,7 +99,6 @@ def _sockets(switchboard: Switchboard, exchange: Exchange) -> list[SocketRoute]:
         handler = partial(serve_socket, switchboard, adapter, opener=opener)
         return SocketRoute(path, PLATFORMS, handler, bool(secret))
 
-    deepgram = partial(DeepgramProtocol, config.deepgram, config.redaction)
     jambonz = partial(AudioFork, "jambonz", config.jambonz)
     freeswitch = partial(AudioFork, "freeswitch", config.freeswitch)
     tracks = partial(twilio.TwilioProtocol, config.twilio)
@@ -109,7 +111,7 @@ def _sockets(switchboard: Switchboard, exchange: Exchange) -> list[SocketRoute]:
         SocketRoute(
             "/v1/genesys", PLATFORMS, GenesysRoute(switchboard).serve, bool(genesys_secret)
         ),
-        platform("/v1/listen", config.deepgram.api_key, deepgram),
+        SocketRoute(deepgram.ROUTE, PLATFORMS, partial(deepgram.serve_listener, switchboard), True),
         platform("/v1/jambonz", config.jambonz.password, jambonz),
         platform("/v1/freeswitch", config.freeswitch.password, freeswitch),
         platform(twilio.ROUTE, config.twilio.auth_token, tracks),

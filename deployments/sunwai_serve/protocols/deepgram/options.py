@@ -2,15 +2,22 @@
 
 import re
 import reprlib
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from sunwai.call_setup import MAX_SILENCE_SECONDS, MIN_SILENCE_SECONDS, CallSetup, Encoding
+from sunwai.call_setup import (
+    MAX_SILENCE_SECONDS,
+    MIN_SILENCE_SECONDS,
+    CallSetup,
+    Encoding,
+    RawFormat,
+    leaves_roles_open,
+)
 from sunwai.settings.redaction import RedactionSettings
 from sunwai.validation import describe
 from sunwai_serve.errors import Cause, Refusal
-from sunwai_serve.protocols.deepgram.samples import MAX_CHANNELS, AudioFormat, RawEncoding
+from sunwai_serve.protocols.deepgram.samples import MAX_CHANNELS, NATIVE, AudioFormat, RawEncoding
 from sunwai_serve.protocols.messages import call_setup, fit_metadata, spoken_language
 
 IN_CONTAINERS = ("flac", "opus", "ogg-opus")
@@ -21,6 +28,7 @@ _REDACT = {
     "false": (),
     "true": _NUMBERS,
     "numbers": _NUMBERS,
+    "aggressive_numbers": _NUMBERS,
     "pci": ("card", "cvv"),
     "credit_card": ("card",),
     "cvv": ("cvv",),
@@ -28,6 +36,10 @@ _REDACT = {
     "account_number": ("account",),
     "phone_number": ("phone",),
     "email_address": ("email",),
+    "password": ("password",),
+    "dob": ("dob",),
+    "location_address": ("address",),
+    "name": ("name",),
 }
 
 
@@ -48,6 +60,7 @@ class Options(BaseModel):
     language: str | None = None
     multichannel: bool = False
     diarize: bool = False
+    diarize_model: str | None = None
     interim_results: bool = False
     punctuate: bool = False
     smart_format: bool = False
@@ -59,13 +72,14 @@ class Options(BaseModel):
     tag: list[str] = []
     extra: list[str] = []
     redact: list[str] = []
+    callback: str | None = None
     # Ours.
     roles: str | None = None
     call_id: str | None = None
     agent_id: str | None = None
 
     @classmethod
-    def parse(cls, query: list[tuple[str, str]]) -> "Options":
+    def parse(cls, query: list[tuple[str, str]]) -> Self:
         """Raises `Refusal`, as do the other methods."""
         fields: dict[str, Any] = dict(query)
         for repeated in _REPEATED:
@@ -76,14 +90,29 @@ class Options(BaseModel):
             raise Refusal(Cause.BAD_QUERY, describe(error)) from None
         return options
 
-    def check_redact(self, redaction: RedactionSettings) -> None:
-        """The service's settings decide what is masked, so a client may only ask for less."""
+    def check(self, redaction: RedactionSettings) -> None:
+        """Refuses what the client would rely on, and not get."""
+        if self.callback:
+            message = "callback: results come only in the answer, or by the service's webhooks"
+            raise Refusal(Cause.NOT_SUPPORTED, message)
         masked = set(redaction.kinds if redaction.enabled else ())
         for value in self.redact:
             wanted = _REDACT.get(value.lower())
             if wanted is None or not masked.issuperset(wanted):
                 message = f"redact: this service does not mask {reprlib.repr(value)}"
                 raise Refusal(Cause.NOT_SUPPORTED, message)
+
+    @property
+    def masks_all_numbers(self) -> bool:
+        return "aggressive_numbers" in map(str.lower, self.redact)
+
+    @property
+    def diarizes(self) -> bool:
+        return self.diarize or self.diarize_model is not None
+
+    @property
+    def punctuated(self) -> bool:
+        return self.punctuate or self.smart_format
 
     @property
     def utterance_end_seconds(self) -> float | None:
@@ -107,6 +136,10 @@ class Options(BaseModel):
             return AudioFormat(**dict(_RawAudio(**self.model_dump(exclude_none=True))))
         except ValidationError as error:
             raise Refusal(Cause.BAD_QUERY, describe(error)) from None
+
+    def stated_roles(self) -> list[str]:
+        """For checking the options before the audio has said how many channels it has."""
+        return self.roles_of(len((self.roles or "").split(",")))
 
     def roles_of(self, channels: int) -> list[str]:
         """A role for each channel of the call. Without `multichannel` there is one."""
@@ -143,3 +176,48 @@ class Options(BaseModel):
         wanted = [word for word in self.keywords if not re.search(r":-[\d.]+$", word)]
         words = self.keyterm + [re.sub(r":[\d.]+$", "", word) for word in wanted]
         return [word for word in words if word.strip()]
+
+
+class FileOptions(Options):
+    """The query of a pre-recorded request."""
+
+    utterances: bool = False
+    utt_split: float = Field(0.8, ge=0)
+    paragraphs: bool = False
+    summarize: str | None = None
+    detect_language: bool = False
+
+    @classmethod
+    def parse(cls, query: list[tuple[str, str]]) -> Self:
+        options = super().parse(query)
+        language = "auto" if options.detect_language else options.language
+        return options.model_copy(update={"language": language, "interim_results": False})
+
+    @property
+    def punctuated(self) -> bool:
+        return super().punctuated or self.paragraphs
+
+    @property
+    def summarizes(self) -> bool:
+        return (self.summarize or "false").lower() != "false"
+
+    def setup(self, request_id: str, encoding: Encoding, rate: int, roles: list[str]) -> CallSetup:
+        setup = super().setup(request_id, encoding, rate, roles)
+        # Not on two channels: utterances that are held back lose the marks that give their channel.
+        return setup.model_copy(update={"infer_roles": leaves_roles_open(setup.channels)})
+
+    def raw_file_format(self) -> RawFormat | None:
+        """The SDK has `encoding` but no `sample_rate`, so the first alone does not mean raw."""
+        if self.sample_rate is None or (raw := self.raw_format()) is None:
+            return None
+        if raw.encoding not in NATIVE or raw.channels > 2:
+            message = f"a file with no header must be one or two channels of {', '.join(NATIVE)}"
+            raise Refusal(Cause.NOT_SUPPORTED, message)
+        try:
+            return RawFormat(
+                encoding=NATIVE[raw.encoding],
+                sample_rate=raw.sample_rate,
+                channel_count=raw.channels,
+            )
+        except ValidationError as error:
+            raise Refusal(Cause.BAD_QUERY, describe(error)) from None

@@ -4,11 +4,11 @@ import hashlib
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+
+from typing_extensions import TypedDict
 
 from sunwai.call_setup import MIN_SAMPLE_RATE, CallSetup
 from sunwai.events import CallEnded, Error
-from sunwai.settings.platforms import DeepgramSettings
 from sunwai.settings.redaction import RedactionSettings
 from sunwai_serve.calls.inbox import End, Flush
 from sunwai_serve.errors import Cause, Refusal
@@ -24,12 +24,12 @@ from sunwai_serve.protocols.adapter import (
 )
 from sunwai_serve.protocols.deepgram.containers import Container
 from sunwai_serve.protocols.deepgram.options import Options
-from sunwai_serve.protocols.deepgram.results import Results
+from sunwai_serve.protocols.deepgram.results import Results, closing_metadata
 from sunwai_serve.protocols.deepgram.samples import AudioFormat, Converter
-from sunwai_serve.protocols.messages import parse_object, same_secret, to_json
+from sunwai_serve.protocols.messages import parse_object, to_json
 from sunwai_serve.records.store import Record
 
-_SCHEMES = ("token", "bearer")
+SCHEMES = ("token", "bearer")
 _FATAL = {cause.code for cause in Cause}
 _CLOSES = {
     Cause.BAD_AUDIO: Close(1008, "DATA-0000"),
@@ -38,11 +38,23 @@ _CLOSES = {
 }
 
 
+class DeepgramFailure(TypedDict):
+    err_code: str
+    err_msg: str
+    request_id: str
+
+
+def denial(refusal: Refusal, request_id: str) -> Denial:
+    status = 429 if refusal.cause is Cause.AT_CAPACITY else refusal.cause.status
+    body = DeepgramFailure(err_code=refusal.cause.code, err_msg=str(refusal), request_id=request_id)
+    header = str(refusal).encode("unicode_escape").decode()
+    return Denial(status, dict(body), {"dg-request-id": request_id, "dg-error": header})
+
+
 class DeepgramProtocol(Adapter):
     """Raw audio opens the call at once; a container opens it when its format is known."""
 
-    def __init__(self, settings: DeepgramSettings, redaction: RedactionSettings) -> None:
-        self._settings = settings
+    def __init__(self, redaction: RedactionSettings) -> None:
         self._redaction = redaction
         self._request_id = str(uuid.uuid4())
         self.response_headers = {"dg-request-id": self._request_id}
@@ -57,24 +69,21 @@ class DeepgramProtocol(Adapter):
         self._reason: str | None = None
 
     def connect(self, upgrade: Upgrade) -> list[Action]:
-        self._authenticate(upgrade)
+        # A browser offers the scheme and its key as subprotocols, and demands that one is chosen.
+        if upgrade.subprotocols and upgrade.subprotocols[0].lower() in SCHEMES:
+            self.subprotocol = upgrade.subprotocols[0]
         self._created = upgrade.time
         self._options = options = Options.parse(upgrade.query)
-        options.check_redact(self._redaction)
+        options.check(self._redaction)
         if raw := options.raw_format():
             return [self._open(raw)]
         # Whatever the container holds, wrong options are better refused at the upgrade.
-        roles = options.roles_of(len((options.roles or "").split(",")))
-        options.setup(self._request_id, "pcm_s16le", MIN_SAMPLE_RATE, roles)
+        options.setup(self._request_id, "pcm_s16le", MIN_SAMPLE_RATE, options.stated_roles())
         self._container = Container()
         return []
 
     def deny(self, refusal: Refusal) -> Denial:
-        status = 429 if refusal.cause is Cause.AT_CAPACITY else refusal.cause.status
-        message = str(refusal)
-        body = {"err_code": refusal.cause.code, "err_msg": message, "request_id": self._request_id}
-        header = message.encode("unicode_escape").decode()
-        return Denial(status, body, {**self.response_headers, "dg-error": header})
+        return denial(refusal, self._request_id)
 
     def receive(self, message: Message) -> Iterator[Action]:
         if self._stopped:
@@ -120,18 +129,6 @@ class DeepgramProtocol(Adapter):
                 yield from self._hear(self._container.finish())
         self._stop()
         yield End("disconnected")
-
-    def _authenticate(self, upgrade: Upgrade) -> None:
-        # A browser cannot set a header, so it offers the scheme and the key as subprotocols.
-        offered = upgrade.subprotocols
-        if offered and offered[0].lower() in _SCHEMES:
-            self.subprotocol = offered[0]
-        if self._settings.api_key is None:
-            return
-        scheme, _, key = upgrade.headers.get("authorization", " ".join(offered[:2])).partition(" ")
-        right = same_secret(key, self._settings.api_key.get_secret_value())
-        if not right or scheme.lower() not in _SCHEMES:
-            raise Refusal(Cause.UNAUTHORIZED, "the API key is missing or wrong")
 
     def _open(self, source: AudioFormat) -> CallSetup:
         options, roles = self._options, self._options.roles_of(source.channels)
@@ -191,15 +188,10 @@ class DeepgramProtocol(Adapter):
             self._container.close()
 
     def _metadata(self, duration: float) -> Record:
-        created = datetime.fromtimestamp(self._created, UTC).isoformat(timespec="milliseconds")
+        channels, digest = len(self._setup.channels) if self._setup else 0, self._sha256.hexdigest()
         return {
             "type": "Metadata",
-            "transaction_key": "deprecated",
-            "request_id": self._request_id,
-            "sha256": self._sha256.hexdigest(),
-            "created": created.replace("+00:00", "Z"),
-            "duration": duration,
-            "channels": len(self._setup.channels) if self._setup else 0,
+            **closing_metadata(self._request_id, digest, self._created, duration, channels),
             "sunwai": {
                 "call_id": self._setup.call_id if self._setup and self._reason else None,
                 "reason": self._reason,

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from statistics import fmean
 
 from sunwai.events import Alert, AlertUpdated, Error, Mark, MarkKind, Partial, Utterance
+from sunwai.redaction.numerals import DOUBTFUL, atoms_of, fold
 from sunwai_serve.protocols.deepgram.options import Options
 from sunwai_serve.records.store import Record
 
 MODEL_UUID = "00000000-0000-0000-0000-000000000000"
 MODEL_INFO = {"name": "sunwai", "version": "1", "arch": "sunwai"}
 _ANALYTICS = (Utterance.type, Alert.type, AlertUpdated.type, Error.type)
+_CLOSING = '.,?!;:।"“”'
 
 
 @dataclass
@@ -117,14 +120,8 @@ class Results:
     def _result(
         self, channel: _Channel, end: float, words: list[Record], events: list[Record]
     ) -> Record:
-        form = (
-            "punctuated_word" if self._options.punctuate or self._options.smart_format else "word"
-        )
-        alternative = {
-            "transcript": " ".join(word[form] for word in words),
-            "confidence": round(fmean(word["confidence"] for word in words), 3) if words else 0.0,
-            "words": words,
-        }
+        if self._options.masks_all_numbers:  # the events quote the words as they are stored
+            events = [event for event in events if event["type"] == Error.type]
         return {
             "type": "Results",
             "channel_index": channel.index,
@@ -133,17 +130,47 @@ class Results:
             "is_final": False,
             "speech_final": False,
             "from_finalize": False,
-            "channel": {"alternatives": [alternative]},
+            "channel": {"alternatives": [alternative_of(words, self._options.punctuated)]},
             "metadata": self._metadata,
             "sunwai": {"call_id": self._call_id, "events": events},
         }
 
     def _word(self, word: Record, channel: _Channel) -> Record:
-        text = word["text"]
+        text = without_number(word["text"]) if self._options.masks_all_numbers else word["text"]
         return {
             "word": re.sub(r"^[^\w$£€[]+|[^\w%\]]+$", "", text).lower() or text,
             "start": word["start"],
             "end": word["end"],
             "confidence": word["confidence"],
             "punctuated_word": text,
-        } | ({"speaker": channel.speaker} if self._options.diarize else {})
+        } | ({"speaker": channel.speaker} if self._options.diarizes else {})
+
+
+def alternative_of(words: list[Record], punctuated: bool) -> Record:
+    return {
+        "transcript": " ".join(word["punctuated_word" if punctuated else "word"] for word in words),
+        "confidence": round(fmean(word["confidence"] for word in words), 3) if words else 0.0,
+        "words": words,
+    }
+
+
+def without_number(word: str) -> str:
+    """A number of any size becomes a marker. One that is also a common word, as "to" is, stays."""
+    bare = word.rstrip(_CLOSING)
+    parts = fold(bare).strip(_CLOSING).split("-")
+    spoken = atoms_of(parts) and not DOUBTFUL.issuperset(parts)
+    return f"[NUMBER]{word[len(bare) :]}" if spoken or re.search(r"\d", bare) else word
+
+
+def closing_metadata(
+    request_id: str, sha256: str, created: float, duration: float, channels: int
+) -> Record:
+    moment = datetime.fromtimestamp(created, UTC).isoformat(timespec="milliseconds")
+    return {
+        "transaction_key": "deprecated",
+        "request_id": request_id,
+        "sha256": sha256,
+        "created": moment.replace("+00:00", "Z"),
+        "duration": duration,
+        "channels": channels,
+    }

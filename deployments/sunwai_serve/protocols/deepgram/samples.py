@@ -12,7 +12,7 @@ RawEncoding = Literal["linear16", "linear32", "mulaw", "alaw"]
 
 MAX_CHANNELS = 8
 SAMPLE_BYTES: dict[RawEncoding, int] = {"linear16": 2, "linear32": 4, "mulaw": 1, "alaw": 1}
-_NATIVE: dict[RawEncoding, Encoding] = {"linear16": "pcm_s16le", "mulaw": "mulaw", "alaw": "alaw"}
+NATIVE: dict[RawEncoding, Encoding] = {"linear16": "pcm_s16le", "mulaw": "mulaw", "alaw": "alaw"}
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Converter:
     def __init__(self, source: AudioFormat, channels: int) -> None:
         self._source = source
         self._mixing = channels != source.channels
-        self._converting = self._mixing or source.encoding not in _NATIVE
+        self._converting = self._mixing or source.encoding not in NATIVE
         self._split_frame = b""
         self._received = 0
-        self.encoding: Encoding = "pcm_s16le" if self._converting else _NATIVE[source.encoding]
+        self.encoding: Encoding = "pcm_s16le" if self._converting else NATIVE[source.encoding]
 
     @property
     def seconds(self) -> float:
@@ -48,8 +48,8 @@ class Converter:
         source, audio = self._source, self._split_frame + audio
         whole = len(audio) - len(audio) % source.frame_bytes
         audio, self._split_frame = audio[:whole], audio[whole:]
-        if source.encoding in _NATIVE:
-            samples = decode(audio, _NATIVE[source.encoding], source.channels)
+        if source.encoding in NATIVE:
+            samples = decode(audio, NATIVE[source.encoding], source.channels)
         else:
             floats = np.frombuffer(audio, "<f4").reshape(-1, source.channels)
             samples = np.nan_to_num(floats).clip(-1, 1)

@@ -1,0 +1,128 @@
+"""Deepgram's routes: the socket, a file in the body, and their way of refusing."""
+
+import asyncio
+import hashlib
+import re
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.websockets import WebSocket
+
+from sunwai.call_setup import MIN_SAMPLE_RATE
+from sunwai.events import CallEnded, Error
+from sunwai_serve.access.callers import TOKEN_PARAMETER, Caller
+from sunwai_serve.api import uploads
+from sunwai_serve.api.deepgram_access import admit, sender
+from sunwai_serve.api.driver import serve_socket
+from sunwai_serve.api.route import PRIVATE, HttpRoute, Visit
+from sunwai_serve.calls.call import LiveCall
+from sunwai_serve.calls.inbox import End
+from sunwai_serve.calls.switchboard import Switchboard
+from sunwai_serve.errors import KEY_ENDED, Cause, Refusal, StoreError
+from sunwai_serve.protocols.deepgram.options import FileOptions
+from sunwai_serve.protocols.deepgram.prerecorded import Transcription, transcription
+from sunwai_serve.protocols.deepgram.protocol import DeepgramProtocol, denial
+from sunwai_serve.protocols.deepgram.samples import AudioFormat, Converter
+from sunwai_serve.records.store import Record
+
+ROUTE = "/v1/listen"
+NO_FETCHING = "the service fetches nothing, so it takes no `url`; send the file itself as the body"
+
+
+@dataclass(frozen=True)
+class DeepgramRoute(HttpRoute):
+    """Its clients have their own ways to send a key and a query, and to read a failure."""
+
+    async def answer(self, switchboard: Switchboard, request: Request) -> Response:
+        request.state.request_id = request_id = str(uuid.uuid4())
+        try:
+            given: dict[str, Any] = {
+                "visit": Visit(switchboard, request, await admit(switchboard, request))
+            }
+            if "query" in self.hints:
+                pairs = request.query_params.multi_items()
+                stated = [(key, value) for key, value in pairs if value and key != TOKEN_PARAMETER]
+                given["query"] = self.hints["query"].parse(stated)
+            answer = await self.handler(**given)
+        except (Refusal, StoreError) as error:
+            return _refused(switchboard, error, request_id)
+        return JSONResponse(answer, headers=PRIVATE | {"dg-request-id": request_id})
+
+
+async def serve_listener(switchboard: Switchboard, socket: WebSocket, _: Caller) -> None:
+    try:
+        caller = await admit(switchboard, socket)
+    except (Refusal, StoreError) as error:
+        await socket.send_denial_response(_refused(switchboard, error, str(uuid.uuid4())))
+        return
+    adapter = partial(DeepgramProtocol, switchboard.config.redaction)
+    await serve_socket(switchboard, adapter, socket, sender(caller))
+
+
+async def transcribe_file(visit: Visit, query: FileOptions) -> Transcription:
+    """Deepgram's pre-recorded request: run the file in the body as a call, and give its words"""
+    switchboard, request_id = visit.switchboard, visit.request.state.request_id
+    query.check(switchboard.config.redaction)
+    query.setup(request_id, "pcm_s16le", MIN_SAMPLE_RATE, query.stated_roles())
+    raw, sha256 = query.raw_file_format(), hashlib.sha256()
+
+    async def audio(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        head = b""
+        async for piece in pieces:
+            head = (head + piece[:64])[:64]
+            if re.match(rb'\s*\{\s*"url"', head):  # sent by hand, it may lack its media type
+                raise Refusal(Cause.NOT_SUPPORTED, NO_FETCHING)
+            sha256.update(piece)
+            yield piece
+
+    if "json" in visit.request.headers.get("content-type", "").lower():
+        raise Refusal(Cause.NOT_SUPPORTED, NO_FETCHING)
+    if refusal := switchboard.no_room():
+        raise refusal
+    pieces = audio(uploads.file_in(visit))
+    async with uploads.slot(visit), uploads.on_disk(pieces, "the body", raw) as recording:
+        rate, roles = recording.sample_rate, query.roles_of(recording.channel_count)
+        mixer = Converter(AudioFormat("linear16", rate, recording.channel_count), len(roles))
+        setup = query.setup(request_id, "pcm_s16le", rate, roles)
+        call = uploads.open_call(visit, recording, setup)
+        events = await _hear(visit, call, map(mixer.feed, recording.blocks(uploads.BLOCK_SECONDS)))
+    return transcription(query, setup, events, request_id, sha256.hexdigest(), mixer.seconds)
+
+
+async def _hear(visit: Visit, call: LiveCall, blocks: Iterator[bytes]) -> list[Record]:
+    """All the call's events. Raises `Refusal` rather than give a transcript with words missing."""
+
+    async def revoke() -> None:
+        if visit.caller.key_id:  # making the first key does not cut off a call from loopback
+            call.refuse(Refusal(Cause.UNAUTHORIZED, KEY_ENDED))
+
+    async def end_if_left() -> None:
+        await visit.request.receive()  # after the body, only the client's leaving can come
+        call.put(End("disconnected"))
+
+    with visit.switchboard.guard.watching_over(sender(visit.caller), revoke):
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(uploads.play(blocks, call))
+            watching = tasks.create_task(end_if_left())
+            events = [event async for event in call.outbox]
+            watching.cancel()
+    if call.refusal:
+        raise call.refusal
+    for event in events:
+        if event["type"] == Error.type and event["code"] == "model_failed":
+            raise Refusal(Cause.INTERNAL, event["message"])
+        if event["type"] == CallEnded.type and event["reason"] == Cause.BAD_AUDIO.code:
+            raise Refusal(Cause.BAD_AUDIO, "the body: the audio is truncated or damaged")
+    return events
+
+
+def _refused(switchboard: Switchboard, error: Refusal | StoreError, request_id: str) -> Response:
+    refusal = error if isinstance(error, Refusal) else Refusal(Cause.STORE_FAILED, str(error))
+    switchboard.metrics.errors.labels(refusal.cause.code).inc()
+    answer = denial(refusal, request_id)
+    return JSONResponse(answer.body, answer.status, {**PRIVATE, **answer.headers})
