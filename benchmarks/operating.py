@@ -169,8 +169,8 @@ def flood(site: Site) -> str:
         for events in (site.play(1), site.during_call(send_updates))
     )
     return (
-        f"30 updates of 16 KB took {took[0]:.1f} s; another call's median and worst delay went from "
-        f"{statistics.median(calm):.2f} and {max(calm):.2f} s to "
+        f"30 updates of 16 KB took {took[0]:.1f} s; another call's median and worst delay went "
+        f"from {statistics.median(calm):.2f} and {max(calm):.2f} s to "
         f"{statistics.median(disturbed):.2f} and {max(disturbed):.2f} s"
     )
 
@@ -214,7 +214,8 @@ def _store_failure(site: Site, cause: Callable[[], object], mend: Callable[[], o
     wait_until(lambda: "sunwai_live_calls 0" in site.ask("GET", "/metrics").text)
     return (
         f"{'; '.join(seen)}; the live call got {errors}, and ended by {call['reason']} with "
-        f"{len(of_type(call['events'], 'summary'))} summary; the next ended by {site.play()[-1]['reason']}"
+        f"{len(of_type(call['events'], 'summary'))} summary; "
+        f"the next ended by {site.play()[-1]['reason']}"
     )
 
 

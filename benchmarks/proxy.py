@@ -34,7 +34,8 @@ http {{
 def running_nginx(address: str, folder: Path) -> Iterator[tuple[str, Path]]:
     """Its address, and the certificate to trust."""
     port, certificate, key = free_port(), folder / "tls.crt", folder / "tls.key"
-    request = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={HOST} -addext subjectAltName=IP:{HOST}"
+    request = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={HOST}"
+    request += f" -addext subjectAltName=IP:{HOST}"
     files = ["-keyout", str(key), "-out", str(certificate)]
     subprocess.run([*request.split(), *files], check=True, capture_output=True)
     names = {"host": HOST, "port": port, "certificate": certificate, "key": key, "address": address}

@@ -9,7 +9,7 @@ import yaml
 
 from sunwai.errors import ConfigError
 
-FOLDER_KEYS = ("home", "cache", "articles", "calibration")
+FOLDER_KEYS = ("home", "cache", "articles", "calibration", "ca_file")
 MODEL_KEYS = ("model", "language_model", "multilingual_model")
 
 

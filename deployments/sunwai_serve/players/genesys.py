@@ -19,7 +19,7 @@ from sunwai_serve.errors import ServiceError
 from sunwai_serve.players.player import Player
 from sunwai_serve.protocols.genesys import signature
 from sunwai_serve.protocols.genesys.messages import PROBE_ID, RATE, ROLES, VERSION, duration
-from sunwai_serve.sockets import open_socket, socket_url
+from sunwai_serve.sockets import bearer, open_socket, socket_url
 
 OPEN_SECONDS, PING_SECONDS, CLOSE_SECONDS = 5, 5, 10
 ORGANIZATION_ID = str(uuid.UUID(int=1))
@@ -107,7 +107,7 @@ class GenesysPlayer(Player):
             )
         sides = {role: side for side, role in ROLES.items()}
         channels = [sides[role] for role in self.setup.channels]
-        headers = upgrade_headers(url, name, self.config.genesys)
+        headers = upgrade_headers(url, name, self.config.genesys) | bearer(self.key)
         async with await open_socket(url, headers) as socket:
             session = _Session(socket, name)
             reading = asyncio.create_task(session.read())
