@@ -7,6 +7,8 @@ import kenlm
 import pytest
 
 from sunwai_serve.cli import main
+from sunwai_serve.cli.arguments import build_parser
+from sunwai_serve.cli.batches import plan
 from sunwai_serve.cli.service import for_demo, with_service
 
 
@@ -108,3 +110,26 @@ def test_the_other_files_run_after_a_bad_one(prepared_config, tmp_path, call_wav
         *("call.started", "Can I help?", "Yes please", "call.ended"),
         *("call.started", "call.ended"),
     ]
+
+
+@pytest.mark.parametrize(
+    "names", [["a.G722", "b.sln16", "c.vox", "d.wav"], ["a.srt", "b.vtt", "c.txt"]]
+)
+def test_a_folder_gives_its_recordings_or_its_transcripts(tmp_path, names):
+    for name in (*names, "notes.pdf"):
+        (tmp_path / name).touch()
+    _, tasks = plan(build_parser().parse_args(["analyze", str(tmp_path)]))
+    assert [task.path.name for task in tasks] == names
+
+
+@pytest.mark.models
+def test_assumed_roles_are_said_apart_from_the_result(prepared_config, tmp_path, capfd):
+    (path := tmp_path / "call.txt").write_text(
+        "SPEAKER_00: I want a refund, my order never came.\nSPEAKER_00: [BLANK_AUDIO]\n"
+        "SPEAKER_01: I am sorry to hear that. How can I help you?\n"
+    )
+    assert main(["analyze", str(path), "--json"]) == 0
+    out, err = capfd.readouterr()
+    events = map(json.loads, out.splitlines())
+    assert [e["speaker"] for e in events if e["type"] == "utterance"] == ["customer", "agent"]
+    assert "SPEAKER_00 is the customer, SPEAKER_01 is the agent" in err

@@ -194,6 +194,28 @@ def test_an_mp3_of_varying_rate_with_no_tag_is_read_to_its_end(tmp_path):
     assert Recording(tmp_path / "a.mp3").seconds == pytest.approx(6, abs=0.1)
 
 
+@pytest.mark.parametrize("tail", [bytes(9000), b"APETAGEX" + bytes(90000)], ids=["padding", "tag"])
+def test_what_follows_an_mp3_is_no_damage(tmp_path, tail):
+    path = encoded(tmp_path / "a.mp3", "libmp3lame", NOISE)
+    path.write_bytes(path.read_bytes() + tail)
+    assert Recording(path).seconds == pytest.approx(6, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("header", "speech", "noise"),
+    [
+        (b"#!AMR\n", b"\x3c" + bytes(31), b"\x44" + bytes(5)),
+        (b"#!AMR-WB\n", b"\x04" + bytes(17), b"\x4c" + bytes(5)),
+    ],
+    ids=["narrow", "wide"],
+)
+def test_the_silences_that_amr_leaves_out_are_kept(tmp_path, header, speech, noise):
+    silence = (noise + b"\x7c" * 7) * 125
+    (tmp_path / "a.amr").write_bytes(header + speech * 50 + silence + speech * 50)
+    recording = Recording(tmp_path / "a.amr")
+    assert len(samples(recording)) == 22 * recording.sample_rate
+
+
 def test_a_rate_that_changes_on_the_way_keeps_the_pitch(tmp_path):
     parts = [
         encoded(tmp_path / "a.aac", "aac", part, rate=rate).read_bytes()
@@ -269,10 +291,22 @@ def test_a_hole_is_noticed(tmp_path, name, codec, filling):
         Recording(path)
 
 
+def test_a_file_that_shrinks_after_it_was_opened(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", TONE, 8000)
+    recording = Recording(path)
+    path.write_bytes(path.read_bytes()[:9000])
+    with pytest.raises(InputError, match="truncated"):
+        list(recording.blocks(1))
+
+
 def test_a_wav_is_read_past_a_stale_length_but_not_into_its_tags(tmp_path):
     soundfile.write(path := tmp_path / "a.wav", TONE, 8000)
     content = path.read_bytes()
     path.write_bytes(content[:40] + struct.pack("<I", 1000) + content[44:])
+    assert Recording(path).seconds == 2
+    path.write_bytes(content + content)
+    assert Recording(path).seconds == pytest.approx(4, abs=0.01)
+    path.write_bytes(content + bytes(8000))
     assert Recording(path).seconds == 2
     comment = b"INFOICMT" + struct.pack("<I", 6000) + b"caf\xe9 " * 1200
     path.write_bytes(content + b"LIST" + struct.pack("<I", len(comment)) + comment)

@@ -98,6 +98,7 @@ def test_who_speaks_in_a_cue(rows_of, texts, speakers):
         ("Agent - {}\nCustomer - {}", UNTIMED),
         ("Agent\t{}\nCustomer\t{}", UNTIMED),
         ("1. Agent: {}\n2. Customer: {}", UNTIMED),
+        ("\x1b[32mAgent:\x1b[0m {}\0\n\u200eCustomer\xa0:\xa0{}", UNTIMED),
         ("Agent:\n{}\n\nCustomer:\n{}", UNTIMED),
         ("Priya: {}\nTom Cole: {}", UNTIMED),
         ("एजेंट: {}\nग्राहक: {}", UNTIMED),
@@ -118,6 +119,11 @@ def test_lines(rows_of, form, expected):
     assert plain(rows_of(form.format(HELLO, LOST))) == expected
 
 
+def test_a_name_after_a_stamp_is_a_speaker(rows_of):
+    rows = rows_of("[0:01] Agent: Hi.\n[0:02] Caller: Hi.\n[0:03] Raj: Hi.")
+    assert [row.label for row in rows] == ["Agent", "Caller", "Raj"]
+
+
 def test_stamps_that_are_the_time_of_day_count_from_the_first(rows_of):
     rows = rows_of("[23:59:50] Agent: Hi.\n[00:00:10] Customer: Hi.")
     assert [row.start for row in rows] == [0, 20]
@@ -125,7 +131,14 @@ def test_stamps_that_are_the_time_of_day_count_from_the_first(rows_of):
 
 @pytest.mark.parametrize(
     "more",
-    ["Password: bluebird", "10:30 is fine.", "Monday 10:30", "the thing is: no", "Router: dead"],
+    [
+        "Password: bluebird",
+        "10:30 is fine.",
+        "Monday 10:30",
+        "the thing is: no",
+        "Router: dead",
+        "Service charge: 40",
+    ],
 )
 def test_a_second_line_is_no_new_speaker(rows_of, more):
     rows = rows_of(f"Agent: Hi.\nCustomer: Well.\n{more}\nAgent: Yes.\nCustomer: Bye.")
@@ -205,6 +218,14 @@ DOCUMENTS = {
         }
     },
     "deepgram": deepgram([*DEEPGRAM[0], *DEEPGRAM[1]]),
+    "deepgram's utterances": {
+        "results": {
+            "utterances": [
+                {"channel": 0, "speaker": label, "transcript": text, "start": start, "end": end}
+                for label, (_, text, start, end) in zip((1, 0), TIMED, strict=True)
+            ]
+        }
+    },
     "deepgram by channel": deepgram(*reversed(sides([0, 0], deepgram_word))),
     "deepgram with a silent side": deepgram([], [*DEEPGRAM[0], *DEEPGRAM[1]]),
     "assemblyai": {
@@ -230,6 +251,10 @@ def test_of_our_own_events_only_utterances_are_rows(rows_of):
     ]
     rows = rows_of("\n".join(map(json.dumps, events)), ".jsonl")
     assert [(row.call_id, row.text) for row in rows] == [("a", "Hi.")]
+
+
+def test_a_row_of_totals_is_no_utterance(rows_of):
+    assert len(rows_of("speaker,text,start\nagent,Hi,1\ncaller,,2\nTotal,,3", ".csv")) == 2
 
 
 def test_times_in_other_columns(rows_of):
@@ -322,6 +347,12 @@ def test_two_labels_stay_two_and_a_named_role_is_kept(rows_of):
     assert [row.speaker for row in rows_of(f"A: {LOST}\nB: {LOST}")] == ["agent", "customer"]
     swapped = rows_of(f"Agent: {LOST}\nCaller: {HELLO}")
     assert [row.speaker for row in swapped] == ["agent", "customer"]
+
+
+def test_a_recorded_menu_takes_no_role(rows_of):
+    menu = "Your call may be recorded for quality purposes. For billing, press one."
+    rows = rows_of(f"spk_0: {menu}\nspk_1: {HELLO}\nspk_2: {LOST}")
+    assert [row.speaker for row in rows] == ["unknown", "agent", "customer"]
 
 
 def test_a_third_speaker_gets_a_role_and_keeps_a_label(rows_of):

@@ -63,7 +63,7 @@ def _analyze(
     ensure_compiled(pipeline.config, [job for job in sources(pipeline.config) if job != unused])
     return recording, pipeline.analyze_recording(
         task.path,
-        channels=setup.channels,
+        channels=setup.channels if arguments.channels else None,
         language=setup.language,
         call_id=call_id,
         agent_id=setup.agent_id,

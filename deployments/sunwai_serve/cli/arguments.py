@@ -251,7 +251,7 @@ def _add_channels(parser: ArgumentParser) -> None:
         "--channels",
         metavar="ROLES",
         type=_roles,
-        help="who is on each channel (default: agent,customer for two and mixed for one)",
+        help="who is on each channel, such as agent,customer or mixed",
     )
 
 

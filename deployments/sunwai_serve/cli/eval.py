@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from sunwai.artifacts import sources
-from sunwai.call_setup import CallSetup, Language
+from sunwai.call_setup import CallSetup, Channel, Language
 from sunwai.config import load_config
 from sunwai.errors import InputError, ModelError
 from sunwai.evaluation.scores import Score
@@ -35,6 +35,7 @@ Rows = list[LabelledRow]
 class _Recorded:
     path: Path
     setup: CallSetup
+    channels: Sequence[Channel] | None
     reference: Rows
 
 
@@ -84,7 +85,7 @@ def _read(arguments: Namespace) -> tuple[list[Rows], list[_Recorded], list[Input
         try:
             if not is_transcript(path):
                 setup = setup_for(Recording(path), arguments)
-                recordings.append(_Recorded(path, setup, _reference(path)))
+                recordings.append(_Recorded(path, setup, arguments.channels, _reference(path)))
                 calls += filter(_has_labels, [recordings[-1].reference])
             elif path.absolute().with_suffix("") not in audio:
                 labelled = list(filter(_has_labels, _calls_in(path)))
@@ -134,7 +135,7 @@ def _heard(pipeline: Pipeline, recorded: _Recorded) -> HeardCall:
     setup = recorded.setup
     events = pipeline.analyze_recording(
         recorded.path,
-        channels=setup.channels,
+        channels=recorded.channels,
         language=setup.language,
         agent_id=setup.agent_id,
         hot_words=setup.hot_words,

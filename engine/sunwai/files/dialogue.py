@@ -62,6 +62,8 @@ def _turns(content: str) -> list[_Turn]:
         if (text := line.strip()) and not regex.fullmatch(r"[-=_*]{3,}", text)
     ]
     sure = [label for _, _, label, _ in lines if label]
+    after_stamps = (text.partition(":") for _, stamp, label, text in lines if stamp and not label)
+    sure += [name for name, colon, _ in after_stamps if colon and is_name(name)]
     labelled = split_labels([text for _, _, _, text in lines], sure=sure)
     stamped = sum(stamp is not None for _, stamp, _, _ in lines)
     has_speakers = bool(sure) or any(label for label, _ in labelled)

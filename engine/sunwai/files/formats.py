@@ -7,10 +7,10 @@ from sunwai.call_setup import RawFormat
 
 # FFmpeg's names. A playlist could name other files, or addresses, so only these are opened.
 # The first kind stamps each packet with its time; the second is one unbroken run of samples.
-TIMED = ("matroska", "mov", "ogg", "asf", "flv", "avi", "mpegts", "mpeg")
+TIMED = ("matroska", "mov", "ogg", "asf", "flv", "avi", "mpegts", "mpeg", "amr")
 UNBROKEN = (
     *("wav", "w64", "nistsphere", "aiff", "au", "caf", "voc", "ircam", "pvf", "sox"),
-    *("flac", "wv", "shn", "mp3", "aac", "ac3", "amr", "ilbc", "qcp", "dss"),
+    *("flac", "wv", "shn", "mp3", "aac", "ac3", "ilbc", "qcp", "dss"),
 )
 
 

@@ -15,6 +15,7 @@ SIGNATURE = re.compile(
     re.DOTALL,
 )
 _ASF_SIZE = re.compile(rb"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11.{32}(.{8})", re.DOTALL)
+_MP3_TAG = re.compile(rb"(?:Xing|Info)\0\0\0[\3\7\x0b\x0f]....(....)|VBRI\0\1....(....)", re.DOTALL)
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -59,9 +60,10 @@ def read_header(file: BinaryIO) -> Header:
     if head.startswith(b"ID3"):
         size -= file.seek(10 + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1])))
         head = file.read(HEAD_BYTES)
-    return Header(
-        audio_bytes=size, counts_frames=bool(re.search(rb"(Xing|Info)\0\0\0|VBRI\0\1", head))
-    )
+    # FFmpeg drops an MP3's count of frames if the file is much longer than the tag says.
+    tag = _MP3_TAG.search(head)
+    counts_frames = tag is not None and size < 1.05 * int.from_bytes(tag[1] or tag[2], "big")
+    return Header(audio_bytes=size, counts_frames=counts_frames)
 
 
 def _wave(file: BinaryIO, head: bytes, size: int) -> Header:
@@ -90,8 +92,12 @@ def _is_audio(file: BinaryIO, start: int, size: int, order: Literal["little", "b
         return False
     file.seek(start)
     rest = file.read(9).removeprefix(b"\0")
-    is_chunk = re.match(rb"[\w ]{4}", rest) and int.from_bytes(rest[4:8], order) <= size - start
-    return not (is_chunk or rest.startswith((b"ID3", b"APETAGEX", b"<?xml")))
+    is_chunk = (
+        re.match(rb"(?!RIFF)[\w ]{4}", rest) and int.from_bytes(rest[4:8], order) <= size - start
+    )
+    if is_chunk or rest.startswith((b"ID3", b"APETAGEX", b"<?xml")):
+        return False
+    return any(block.strip(b"\0") for block in iter(lambda: file.read(2**20), b""))
 
 
 def _segment_end(head: bytes) -> int:

@@ -30,6 +30,7 @@ _FIELD = regex.compile(
     r"^(?:phone|mobile|call|channel|(?:step|option) \w+)$",
     regex.IGNORECASE,
 )
+_TITLE = regex.compile(r"(?i:agent|rep|advis[oe]r|supervisor|customer|caller|client)\W+\p{Lu}")
 _NAME = regex.compile(r"(?:[^\p{Ll}\s,]\S*(?: |$)|(?:van|von|de|der|da|al|bin|ji)\b ?)+")
 
 Labelled = tuple[str | None, str]
@@ -64,9 +65,12 @@ def is_name(label: str) -> bool:
 
 
 def _is_certain(label: str) -> bool:
-    words = regex.sub(r"\(.*\)", "", label).split()
-    is_label = len(words) == 1 or (len(words) <= 3 and not regex.match(r"(?i)(the|my|i) ", label))
-    return is_numbered(label) or (is_label and named_role(label) is not None)
+    """True of "Support agent 2" and "Agent Priya", but not of "Service charge"."""
+    words = regex.findall(r"[\p{L}\p{M}]+", regex.sub(r"\(.*\)", "", label))
+    if not 0 < len(words) <= 3 or words[0].lower() in ("the", "my", "i"):
+        return is_numbered(label)
+    names_role = named_role(label if len(words) == 1 else words[-1]) or _TITLE.match(label)
+    return is_numbered(label) or bool(names_role)
 
 
 def _candidate(line: str) -> Labelled:

@@ -13,7 +13,7 @@ Json = Mapping[str, Any]
 Record = dict[str, object]
 
 
-class _Word(NamedTuple):
+class _Said(NamedTuple):
     speaker: str
     text: str
     start: float
@@ -32,7 +32,7 @@ def recognised(document: Json) -> list[Record] | None:
             return _in_language(_call_analytics(document), document.get("LanguageCode"))
         if isinstance(results, dict) and "transcripts" in results:
             return _in_language(_transcribe(results), results.get("language_code"))
-        if isinstance(results, dict) and "channels" in results:
+        if isinstance(results, dict) and {"channels", "utterances"} & results.keys():
             return _deepgram(results)
         if "audio_duration" in document and "words" in document:
             return _in_language(_assembly(document), document.get("language_code"))
@@ -81,13 +81,13 @@ def _transcribe(results: Json) -> list[Record]:
     }
     records = []
     for side, items in sides.items() if len(sides) > 1 else [(None, results["items"])]:
-        words: list[_Word] = []
+        words: list[_Said] = []
         for item in items:
             text = item["alternatives"][0]["content"]
             if item["type"] != "punctuation":
                 start, end = item["start_time"], item["end_time"]
                 speaker = side or item.get("speaker_label") or speakers.get(start, "unknown")
-                words.append(_Word(speaker, text, float(start), float(end)))
+                words.append(_Said(speaker, text, float(start), float(end)))
             elif words:
                 words[-1] = words[-1]._replace(text=words[-1].text + text)
         records += _sentences(words)
@@ -95,27 +95,29 @@ def _transcribe(results: Json) -> list[Record]:
 
 
 def _deepgram(results: Json) -> list[Record]:
-    sides = [channel["alternatives"][0]["words"] for channel in results["channels"]]
-    by_channel = sum(map(bool, sides)) > 1
+    channels, utterances = results.get("channels") or [], results.get("utterances") or []
+    sides = [] if utterances else [channel["alternatives"][0]["words"] for channel in channels]
+    by_channel = sum(map(bool, sides)) > 1 or len({each.get("channel") for each in utterances}) > 1
 
-    def label(channel: int, said: Json) -> str:
-        if by_channel:
-            return f"channel {channel}"
-        return "unknown" if said.get("speaker") is None else f"speaker {said['speaker']}"
-
-    records: list[Record] = []
-    for channel, words in enumerate(sides):
-        said = _sentences(
-            _Word(label(channel, w), w.get("punctuated_word") or w["word"], w["start"], w["end"])
-            for w in words
+    def timed(channel: int, said: Json, text: str) -> _Said:
+        speaker = "unknown" if said.get("speaker") is None else f"speaker {said['speaker']}"
+        return _Said(
+            f"channel {channel}" if by_channel else speaker, text, said["start"], said["end"]
         )
-        records += _in_language(said, results["channels"][channel].get("detected_language"))
-    return _by_start(records)
+
+    records = [
+        timed(each.get("channel"), each, each["transcript"])._asdict() for each in utterances
+    ]
+    for channel, words in enumerate(sides):
+        records += _sentences(
+            timed(channel, w, w.get("punctuated_word") or w["word"]) for w in words
+        )
+    return _in_language(_by_start(records), channels and channels[0].get("detected_language"))
 
 
 def _assembly(document: Json) -> list[Record]:
     return _sentences(
-        _Word(
+        _Said(
             word.get("speaker") or "unknown", word["text"], word["start"] / 1e3, word["end"] / 1e3
         )
         for utterance in document.get("utterances") or [document]
@@ -123,9 +125,9 @@ def _assembly(document: Json) -> list[Record]:
     )
 
 
-def _sentences(words: Iterable[_Word]) -> list[Record]:
+def _sentences(words: Iterable[_Said]) -> list[Record]:
     """Cut where a sentence ends, at a pause, and where the speaker changes."""
-    runs: list[list[_Word]] = []
+    runs: list[list[_Said]] = []
     for word in words:
         last = runs[-1][-1] if runs else None
         if (
@@ -147,8 +149,8 @@ def _sentences(words: Iterable[_Word]) -> list[Record]:
     ]
 
 
-def _from_milliseconds(value: float | None) -> float | None:
-    return None if value is None else value / 1000
+def _from_milliseconds(value: float | str | None) -> float | None:
+    return None if value is None else float(value) / 1000
 
 
 def _by_start(records: list[Any]) -> list[Record]:

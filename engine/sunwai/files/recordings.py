@@ -11,7 +11,8 @@ import soxr
 from sunwai.call_setup import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Channel, RawFormat
 from sunwai.clock import SAMPLE_RATE, Floats
 from sunwai.errors import InputError
-from sunwai.files.tracks import MAX_GAP_HOURS, MIN_GAP_SECONDS, Track, read_tracks
+from sunwai.files.decoding import MAX_GAP_HOURS, MIN_GAP_SECONDS
+from sunwai.files.tracks import Track, read_tracks
 
 DEFAULT_ROLES: dict[int, tuple[Channel, ...]] = {1: ("mixed",), 2: ("agent", "customer")}
 FULL_SCALE = 32768

@@ -1,12 +1,12 @@
 """From a transcript's speaker labels to roles: by name where one is named, else by wording."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
 from sunwai.events import Speaker
-from sunwai.speakers.wording import agent_log_odds
+from sunwai.speakers.wording import agent_log_odds, prompt_log_odds
 
 # In this order, so that "customer service" is an agent.
 _NAMES: dict[Speaker, str] = {
@@ -51,16 +51,21 @@ def is_numbered(label: str) -> bool:
 def assumed_roles(said: Mapping[str, Sequence[str]]) -> dict[str, Speaker]:
     """A role for each label of one call that names none. The labels come in order of appearance.
 
-    A call has an agent and a customer, so the likeliest labels take those that are missing.
+    A call has an agent and a customer, so the likeliest labels take those that are missing. A
+    third label can be a recorded menu, which is neither.
     """
     named = {label: role for label in said if (role := named_role(label))}
     if len(said) > 1 and [*named.values()] == ["customer"] * len(said):  # "Caller 1", "Caller 2"
         named = {}
-    odds = {label: _agent_odds(texts) for label, texts in said.items() if label not in named}
+    free = [label for label in said if label not in named]
+    menus = [label for label in free if len(said) > 2 and _odds(prompt_log_odds, said[label]) > 0]
+    menus = menus[: len(said) - 2]
+    odds = {label: _odds(agent_log_odds, said[label]) for label in free if label not in menus}
     roles: dict[str, Speaker] = {
         label: "agent" if score > 0 else "customer" if score < 0 else "unknown"
         for label, score in odds.items()
     }
+    roles |= dict.fromkeys(menus, "unknown")
     ranked = sorted(odds, key=lambda label: -odds[label])  # in a tie, the agent speaks first
     needs_agent, needs_customer = (role not in named.values() for role in ("agent", "customer"))
     if len(ranked) >= needs_agent + needs_customer:
@@ -71,5 +76,5 @@ def assumed_roles(said: Mapping[str, Sequence[str]]) -> dict[str, Speaker]:
     return roles
 
 
-def _agent_odds(texts: Sequence[str]) -> float:
-    return math.fsum(agent_log_odds(part) for text in texts for part in _SENTENCE_END.split(text))
+def _odds(model: Callable[[str], float], texts: Sequence[str]) -> float:
+    return math.fsum(model(part) for text in texts for part in _SENTENCE_END.split(text))

@@ -1,6 +1,7 @@
 """Transcripts in any of their formats, as rows with roles."""
 
 import os
+import re
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,6 +32,8 @@ SYNONYMS = {
 TIME_NAMES = {"{}_time": 1, "{}time": 1, "{}_seconds": 1, "{}_s": 1, "{}_ms": 0.001}
 MAX_OFFSET_SECONDS = 4 * 3600
 NO_TIME = {"nan", "na", "n/a", "null"}  # as data frames and databases export an empty cell
+# A terminal's colours, padding, and marks of direction, any of which can hide a speaker's label.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff\u200b\u200e\u200f]")
 
 Record = tuple[int, "TranscriptRow", Mapping[str, object]]
 
@@ -59,15 +62,17 @@ def read_transcript(path: str | os.PathLike[str]) -> list[TranscriptRow]:
     Raises:
         InputError: the file is unreadable or has no rows, or a row is wrong.
     """
-    rows = [row for _, row, record in read_records(path) if row.text or not _text(record, "text")]
+    rows = [
+        row for _, row, record in read_records(path) if row.text or _is_meant_empty(row, record)
+    ]
     if not rows:
-        raise InputError(f"{path}: holds no speech, only markers such as [BLANK_AUDIO]")
+        raise InputError(f"{path}: holds no speech")
     return rows
 
 
 def read_records(path: str | os.PathLike[str], more_columns: tuple[str, ...] = ()) -> list[Record]:
     """Each row between its line's number and all its fields, for a reader of further columns."""
-    content = read_text(path)
+    content = _plain(read_text(path))
     if not content.strip():
         raise InputError(f"{path}: the file is empty")
     try:
@@ -86,7 +91,7 @@ def read_records(path: str | os.PathLike[str], more_columns: tuple[str, ...] = (
 def assumptions(rows: Sequence[TranscriptRow]) -> list[str]:
     """What a user should know of how the rows came by their roles, as sentences."""
     if all(row.speaker == "unknown" and not row.assumed for row in rows):
-        return ["names no speakers, so nothing that needs the agent's or customer's role is found"]
+        return ["names no speakers, so the role of every row is unknown"]
     calls: dict[str | None, dict[str | None, Speaker]] = {}
     for row in rows:
         if row.assumed:
@@ -100,6 +105,13 @@ def assumptions(rows: Sequence[TranscriptRow]) -> list[str]:
         f"assumed from what is said{f' in {count} call(s)' * many}: {guess}"
         for guess, count in guesses.most_common()
     ]
+
+
+def _is_meant_empty(row: TranscriptRow, record: Mapping[str, object]) -> bool:
+    """Unlike a row that held a marker, or a table's row of totals."""
+    return not _text(record, "text") and (
+        row.speaker != "unknown" or bool(named_role(row.label or ""))
+    )
 
 
 def _in_words(role: Speaker) -> str:
@@ -184,11 +196,15 @@ def _with_roles(rows: list[TranscriptRow]) -> Iterable[TranscriptRow]:
         yield replace(row, speaker=speaker, label=label, assumed=role is not None)
 
 
+def _plain(text: str) -> str:
+    return _UNSEEN.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def _text(record: Mapping[str, object], name: str) -> str | None:
     value = record.get(name)
     if isinstance(value, bool | list | dict):
         raise ValueError(f"{name} is {reprlib.repr(value)}, not text or a number")
-    return None if value is None else unguarded(str(value)).strip() or None
+    return None if value is None else unguarded(_plain(str(value))).strip() or None
 
 
 def _seconds(record: Mapping[str, object], name: str) -> float | None:
