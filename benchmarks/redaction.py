@@ -1,127 +1,92 @@
-"""Secrets that leak and harmless numbers masked: `python -m benchmarks.redaction {text,audio}`.
+"""How well secrets are masked: `python -m benchmarks.redaction {text,audio,talk,growth}`.
 
-The calls are drawn from frames that were written apart from the rules' own cases.
+The calls in `secrets/` were written by a model that had not seen the rules. The rules are mended
+against `dev-*`. Of `held_out-*`, which `--held-out` reads, only totals are ever printed.
 """
 
 import asyncio
-import json
 import random
-import re
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
 
-import numpy as np
-import soxr
+from scipy.stats import binomtest  # type: ignore[import-untyped]
 
-from benchmarks import redaction_cases
-from benchmarks.playing import Target, private_service
-from sunwai import CallSetup, load_config
-from sunwai.clock import SAMPLE_RATE
-from sunwai_serve.demo.voices import Role, synthesise
-from sunwai_serve.playback import Playback
+from benchmarks import redaction_cases as cases
+from benchmarks import redaction_growth, redaction_speech, redaction_talk
+from benchmarks.playing import private_service
+from sunwai import load_config
+from sunwai.settings.redaction import Kind, RedactionSettings
 
-NAMES = {
-    "en": "zero one two three four five six seven eight nine",
-    "hi-en": "shunya ek do teen chaar paanch chhe saat aath nau",
-    "hi": "शून्य एक दो तीन चार पांच छह सात आठ नौ",
+FOLDER = Path(__file__).with_name("secrets")
+READINGS = {
+    "cut every nine words": cases.in_pieces,
+    "without capitals or marks": cases.unpunctuated,
+    "in any partial": cases.in_partials,
 }
-# The agent's question, the customer's frame, and the number of digits.
-SECRETS = (
-    ("Please read me the long number on the front.", "Sure, it reads {}.", 16),
-    ("Which card shall I charge?", "Use my debit card, {}.", 16),
-    ("I have texted you a one time code.", "Got it, {}.", 6),
-    ("Did the OTP arrive?", "Yes, it says {}.", 6),
-    ("Turn the card over for the CVV.", "That would be {}.", 3),
-    ("How can I help?", "I forgot whether my PIN is {}.", 4),
-    ("Where can we call you back?", "My mobile is {}.", 10),
-    ("I need your social security number.", "Okay, {}.", 9),
-    ("May I have the account number?", "One moment, {}.", 11),
-    ("Please confirm your Aadhaar number.", "It is {}.", 12),
-)
-HARMLESS = (
-    "I was billed <{n} dollars> for it.",
-    "It has been <{d} days> since I wrote.",
-    "The engineer came at <{h}:30>.",
-    "We moved here on <March {d}>.",
-    "I ordered <{h}> of the blue ones.",
-    "The fee went up by <{d} percent>.",
-    "Maine <{n} rupaye> bheje the.",
-    "I have been a customer since <20{d}>.",
-)
-SHOWN_DIGITS = 3  # of a secret in a row, or all of a shorter one
 
 
-def spoken(digits: str, form: str, chance: random.Random) -> str:
-    if form == "figures":
-        return chance.choice(" -").join(re.findall(r"\d{1,4}", digits))
-    names = NAMES[form].split()
-    text = ", ".join(" ".join(names[int(d)] for d in run) for run in re.findall(r"\d{1,4}", digits))
-    if form == "en" and chance.random() < 0.5:
-        text = re.sub(r"\b(\w+) \1\b", r"double \1", text).replace("zero", "oh")
-    return text.replace(", ", ", uh, ", 1) if chance.random() < 0.25 else text
+def share(count: int, total: int) -> str:
+    """With Wilson's 95% interval."""
+    if not total:
+        return "none"
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return f"{count} of {total}, {count / total:.1%} ({low:.1%} to {high:.1%})"
 
 
-def secrets(count: int, forms: list[str], seed: int) -> Iterator[tuple[str, str, str, str]]:
-    """The question, the answer's frame, the digits, and how they are said."""
-    chance = random.Random(seed)
-    for number in range(count):
-        question, frame, length = SECRETS[number % len(SECRETS)]
-        digits = "".join(chance.choices("0123456789", k=length))
-        yield question, frame, digits, spoken(digits, chance.choice(forms), chance)
+def print_leaks(title: str, score: cases.Score, by_kind: bool = False) -> None:
+    print(f"{title}: leaked {share(score.leaked.total(), score.secrets.total())}")
+    for kind, count in sorted(score.secrets.items()) if by_kind else ():
+        print(f"  {kind}: {share(score.leaked[kind], count)}")
 
 
-def as_text(seed: int) -> None:
-    chance = random.Random(seed)
-    calls = [
-        f"A: {question}\nC: {frame.format('{' + said + '}')}"
-        for question, frame, _, said in secrets(1000, ["figures", *NAMES], seed)
-    ]
-    for frame in HARMLESS * 50:
-        values = {"n": chance.randrange(20, 9000), "d": chance.randrange(10, 26)}
-        calls.append(f"A: Go on.\nC: {frame.format(h=chance.randrange(2, 12), **values)}")
-    total = redaction_cases.score(redaction_cases.parse_calls("\n\n".join(calls)))
-    print(*total.faults[:20], sep="\n")
-    print(f"{total.leaked} of {total.secrets} leaked; {total.masked} of {total.harmless} masked")
+def as_text(calls: list[cases.Call], quote: bool) -> None:
+    total = cases.score(calls)
+    print(*total.faults * quote, sep="\n", end="\n" * quote)
+    print_leaks("All", total, by_kind=True)
+    print(f"Secrets with no word masked: {share(total.missed, total.secrets.total())}")
+    print(f"Harmless numbers masked: {share(total.masked, total.harmless)}")
+    print(f"Other words masked: {share(total.plain_masked, total.plain_words)}")
+    for language in ("English", "Hinglish"):
+        own = cases.score(call for call in calls if cases.language_of(call) == language)
+        print_leaks(language, own)
+        print(f"  harmless numbers masked: {share(own.masked, own.harmless)}")
+    for title, reading in READINGS.items():
+        print_leaks(title.capitalize(), cases.score(calls, reading))
+    named = cases.score(calls, settings=RedactionSettings(kinds=get_args(Kind)))
+    print(f"With `name` on: names leaked {share(named.leaked['name'], named.secrets['name'])}")
+    print(f"  other words masked: {share(named.plain_masked, named.plain_words)}")
 
 
-def shows(digits: str, text: str) -> bool:
-    for value, name in enumerate(NAMES["en"].split()):
-        text = re.sub(rf"\b{name}\b", str(value), text.lower())
-    text = re.sub(r"[\s,.-]", "", text.replace("oh", "0"))
-    return any(digits[at : at + SHOWN_DIGITS] in text for at in range(len(digits) - 2))
-
-
-async def as_audio(target: Target, count: int, seed: int) -> None:
-    """A secret leaks if three of its digits in a row show in any utterance or partial."""
-    leaked = 0
-    for question, frame, digits, said in secrets(count, ["en"], seed):
-        turns: list[tuple[Role, str]] = [("agent", question), ("customer", frame.format(said))]
-        pieces = []
-        for channel, (role, text) in enumerate(turns):
-            speech = np.pad(synthesise(text, role), (0, SAMPLE_RATE))
-            pieces.append(np.outer(speech, np.eye(2)[channel]))
-        audio = (soxr.resample(np.concatenate(pieces), SAMPLE_RATE, 8000) * 32767).astype("<i2")
-        setup = CallSetup(encoding="pcm_s16le", sample_rate=8000, channels=("agent", "customer"))
-        frames = [block.tobytes() for block in np.array_split(audio, len(audio) // 800)]
-        events = [e async for e in Playback(target.address, setup, frames, speed=3).events()]
-        texts = [event.get(key) or "" for event in events for key in ("text", "clean_text")]
-        if shown := [text for text in texts if shows(digits, text)]:
-            leaked += 1
-            print(digits, json.dumps(shown), flush=True)
-    print(f"{leaked} of {count} leaked")
+def as_audio(calls: list[cases.Call], count: int, unmasked: bool, quote: bool) -> None:
+    english = [call for call in calls if cases.language_of(call) == "English"]
+    random.Random(0).shuffle(english)
+    config = load_config()
+    config = config.model_copy(update={"redaction": RedactionSettings(enabled=not unmasked)})
+    with private_service(config) as target:
+        finals, either = asyncio.run(redaction_speech.score(target, english, count))
+    print(*either.faults * quote, sep="\n", end="\n" * quote)
+    print_leaks("In utterances", finals)
+    print_leaks("In utterances or partials", either, by_kind=True)
 
 
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.redaction", description=__doc__)
-    parser.add_argument("part", choices=("text", "audio"))
-    parser.add_argument("--count", type=int, default=60, help="of spoken secrets")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("part", choices=("text", "audio", "talk", "growth"))
+    parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--count", type=int, default=100, help="of spoken secrets")
+    parser.add_argument("--unmasked", action="store_true", help="to see that leaks are noticed")
+    parser.add_argument("--data", type=Path, help="a folder of more corpora, for `talk`")
     given = parser.parse_args()
+    calls = cases.read_calls(*sorted(FOLDER.glob("held_out-*" if given.held_out else "dev-*")))
     if given.part == "text":
-        as_text(given.seed)
+        as_text(calls, quote=not given.held_out)
+    elif given.part == "audio":
+        as_audio(calls, given.count, given.unmasked, quote=not given.held_out)
+    elif given.part == "talk":
+        redaction_talk.report(given.data)
     else:
-        with private_service(load_config()) as target:
-            asyncio.run(as_audio(target, given.count, given.seed))
+        redaction_growth.report()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
 import json
+import re
+from itertools import cycle
 
 import pytest
 
@@ -7,10 +9,12 @@ from sunwai.alerts.complaints import Complaints
 from sunwai.alerts.desk import Desk, Rulebook
 from sunwai.call import Call
 from sunwai.conversation import Conversation, Unit
+from sunwai.events import Notes, Summary
 from sunwai.files.transcripts import TranscriptRow
 from sunwai.redaction.redactor import Redactor
 from sunwai.settings.alerts import AlertSettings
 from sunwai.settings.redaction import RedactionSettings
+from sunwai.summary.prose import in_prose
 from tests.pipeline.tones import ToneToolkit, Understanding, speak
 from tests.protocols.test_deepgram import CLOSE, RAW, listen, packets, refusal, said
 
@@ -71,6 +75,44 @@ async def test_deepgram_results_and_the_store_hold_only_masks(ingress, monkeypat
 async def test_deepgram_refuses_redact_if_nothing_would_be_masked(ingress, monkeypatch):
     client = await ingress(ToneToolkit(monkeypatch), {"redaction": {"enabled": False}})
     assert (await refusal(client, f"{RAW}&redact=pci")).status_code == 400
+
+
+def test_a_configuration_that_lists_the_older_kinds_still_loads(tmp_path):
+    path = tmp_path / "sunwai.yaml"
+    older = ["card", "cvv", "pin", "otp", "account", "phone", "aadhaar", "pan", "ssn", "upi"]
+    older.append("email")
+    path.write_text(f"redaction:\n  kinds: {older}\n")
+    assert load_config(path).redaction.kinds == tuple(older)
+    assert set(load_config().redaction.kinds) == {*older, "password", "dob", "address"}
+
+
+def test_prose_keeps_its_masks_and_loses_secrets_of_its_own():
+    def written(text):
+        notes = Summary(call_id="call", notes=Notes(), text="")
+        return in_prose([notes], text, "model", RedactionSettings()).text
+
+    plain = "The customer gave the password [PASSWORD] and an address. The agent refunded $40."
+    assert written(plain) == plain
+    assert written("Her PIN is 4821 and her password is Kestrel.") == (
+        "Her PIN is [PIN] and her password is [PASSWORD]."
+    )
+
+
+@pytest.mark.models
+def test_no_event_of_a_call_holds_a_secret(prepared_config):
+    said = [
+        "How can I help?",
+        "I was billed twice. I was born on 2 May 1979, and I live at 8 Orwin Road, Pune.",
+        "What is your password?",
+        "It is Kestrel, and I am really annoyed.",
+        "Kestrel, thanks. I will send the refund letter to 8 Orwin Road tomorrow.",
+    ]
+    speakers = cycle(["agent", "customer"])
+    rows = [TranscriptRow(speaker=next(speakers), text=text) for text in said]
+    events = list(Pipeline(prepared_config).analyze_transcript(rows))
+    everything = json.dumps([event.to_dict() for event in events]).lower()
+    assert any(isinstance(event, Summary) for event in events)
+    assert not re.findall("kestrel|orwin|pune|may 1979", everything)
 
 
 def test_the_switch_leaves_the_other_settings(tmp_path, monkeypatch):

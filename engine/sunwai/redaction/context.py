@@ -1,32 +1,67 @@
-"""What earlier turns say about the numbers to come. It never holds a secret."""
+"""What earlier turns say about the words to come. It holds nothing that was masked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Stage = Literal["mentioned", "asked", "given"]
+# For how many turns a stage lasts, the one that begins it included.
+TURNS: dict[Stage, int] = {"mentioned": 3, "asked": 6, "given": 4}
+HARMLESS_TURNS = 3
+KNOWN_NUMBERS = 12
 
 
-@dataclass
+@dataclass(frozen=True)
+class Topic:
+    """A kind of secret that the talk is about. `speaker` mentioned it, asked for it or gave it."""
+
+    kind: str
+    stage: Stage
+    speaker: str
+    turns: int
+
+
+@dataclass(frozen=True)
+class Tail:
+    """A speaker's last words, as they were shown. The next piece of speech may continue them."""
+
+    speaker: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Context:
-    # A secret was named or is being read out, and is awaited for this many more turns.
-    secret: str | None = None
-    secret_turns: int = 0
-    # An address or a PAN was asked for or begun: its words need not look like anything.
-    spelling: str | None = None
-    spelling_turns: int = 0
+    topics: tuple[Topic, ...] = ()  # the latest is last
     # A harmless number was asked for, or announced; `not_from` is who asked.
-    harmless: str | None = None
+    harmless: str = ""
     harmless_turns: int = 0
-    not_from: str | None = None
-    # The digits so far of a reference that ended this speaker's turn.
+    not_from: str = ""
+    # The digits so far of a reference that ended a speaker's turn.
     reference: str = ""
-    reference_by: str | None = None
+    reference_by: str = ""
     # The latest harmless numbers, which may be read back.
     known: tuple[str, ...] = ()
+    tails: tuple[Tail, ...] = ()
+    # Who has the turn, and how many words it has had.
+    speaker: str = ""
+    words: int = 0
 
-    def age(self) -> None:
+    def topic(self, kind: str) -> Topic | None:
+        return next((topic for topic in self.topics if topic.kind == kind), None)
+
+    def tail(self, speaker: str) -> tuple[str, ...]:
+        return next((tail.words for tail in self.tails if tail.speaker == speaker), ())
+
+    def about(self, kind: str, stage: Stage, speaker: str) -> "Context":
+        others = (topic for topic in self.topics if topic.kind != kind)
+        return replace(self, topics=(*others, Topic(kind, stage, speaker, TURNS[stage])))
+
+    def aged(self) -> "Context":
         """A turn that was more than a back-channel has passed."""
-        self.secret_turns -= 1
-        self.spelling_turns -= 1
-        self.harmless_turns -= 1
-        self.secret = self.secret if self.secret_turns > 0 else None
-        self.spelling = self.spelling if self.spelling_turns > 0 else None
-        self.harmless = self.harmless if self.harmless_turns > 0 else None
-        self.reference = ""
+        return replace(
+            self,
+            topics=tuple(replace(one, turns=one.turns - 1) for one in self.topics if one.turns > 1),
+            harmless=self.harmless if self.harmless_turns > 1 else "",
+            harmless_turns=max(self.harmless_turns - 1, 0),
+            reference="",
+            words=0,
+        )

@@ -1,118 +1,219 @@
 """Which runs of digits are masked: all of them, unless something shows one to be harmless."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from sunwai.redaction import harmless
 from sunwai.redaction import vocabulary as words
-from sunwai.redaction.context import Context
-from sunwai.redaction.runs import Run, find_runs
-from sunwai.redaction.tokens import Token
+from sunwai.redaction.context import KNOWN_NUMBERS, Context
+from sunwai.redaction.cues import UNKNOWN, Cue
+from sunwai.redaction.memory import Memory
+from sunwai.redaction.runs import Run
+from sunwai.redaction.tokens import keys_of
+from sunwai.redaction.turn import Found, Turn
 
-SECRET_TURNS = 4
-HARMLESS_TURNS = 3
-KNOWN_NUMBERS = 8
-UNKNOWN = "number"
-# A run that is longer than its cue allows is something else.
-MAX_DIGITS = {"cvv": 4, "pin": 8, "otp": 10, "phone": 13, "aadhaar": 12, "ssn": 9, "pan": 4}
+# A run that is longer than its kind allows is something else.
+MAX_DIGITS = {
+    "card": 40,
+    "cvv": 4,
+    "pin": 8,
+    "otp": 10,
+    "account": 34,
+    "phone": 13,
+    "aadhaar": 12,
+    "ssn": 9,
+    "pan": 4,
+    UNKNOWN: 0,
+}
+KINDS = frozenset(MAX_DIGITS)
+_DETERMINERS = ("the", "that", "this")
+_PLACES_IN_A_NUMBER = words.words_of(
+    "end ends last start starts beginning middle digit aakhri aakhir"
+)
 _ARTICLES = ("one", "ek", "एक", "eins")
 
 
 class DigitReader:
-    """Reads one turn, and leaves in `context` what that means for the next."""
+    """Reads one turn."""
 
-    def __init__(self, tokens: Sequence[Token], speaker: str, context: Context) -> None:
-        self._tokens = tokens
-        self._speaker = speaker
-        self._context = context
+    def __init__(self, turn: Turn, memory: Memory) -> None:
+        self._turn, self._memory = turn, memory
+        context = turn.context
+        self._announcement = "" if context.not_from == turn.speaker else context.harmless
+        self._reference = context.reference if context.reference_by == turn.speaker else ""
+        self._shown: list[tuple[range, str]] = []
+        self._known = deque(context.known, KNOWN_NUMBERS)
+        topics = [topic for topic in context.topics if topic.kind in KINDS]
+        self._topics = [topic.kind for topic in topics]
+        # Awaited: named, and not yet said. Under way: just said, so more of it may come.
+        self._awaited = any(one.stage != "given" for one in topics)
+        self._under_way = any(one.stage == "given" for one in topics)
+        self._asked = any(turn.is_asked(kind) for kind in self._topics)
+        self._after_card = turn.is_given("card") and not turn.is_given("cvv")
 
-    def secrets(self) -> Iterator[tuple[range, str]]:
-        """The words to mask, and the kind of secret that they spell."""
+    def secrets(self) -> Iterator[Found]:
         position = 0
-        for run in find_runs(self._tokens):
-            self._note_cues(position, run.start)
-            if secret := self._secret_part(run):
+        for run in self._turn.runs:
+            for token in self._turn.tokens[position : run.start]:
+                if token.named in KINDS:
+                    self._awaited, self._announcement, self._reference = True, "", ""
+                    if token.named != UNKNOWN:
+                        self._topics = [*self._topics[-8:], token.named]
+            position = run.start
+            if run.stop > self._turn.start and (secret := self._secret_part(run)):
                 kind = self._kind(secret)
-                self._expect_secret(kind)
-                yield secret.extent, kind
-            if run.own[0].certain:
-                position = run.stop
-        self._note_cues(position, len(self._tokens))
-        self._announce(position)
+                self._after_card |= kind == "card" or secret.size > 12
+                self._under_way, self._announcement, self._reference = True, "", ""
+                yield Found(secret.extent, kind)
+
+    def remember(self, context: Context, masked: Collection[int]) -> Context:
+        """The context with this turn's harmless numbers, less any that was masked after all."""
+        known = [number for span, number in self._shown if not any(at in masked for at in span)]
+        context = replace(context, known=(*context.known, *known)[-KNOWN_NUMBERS:])
+        if context.not_from != self._turn.speaker and not self._announcement:
+            context = replace(context, harmless="")
+        reference = "" if masked else self._reference
+        if reference or context.reference_by == self._turn.speaker:
+            return replace(context, reference=reference, reference_by=self._turn.speaker)
+        return context
 
     def _secret_part(self, run: Run) -> Run | None:
         if not run.own[0].certain:
             return run if self._is_doubtful_secret(run) else None
         if not run.size or self._passes(run):
             return None
-        parts = run.parts()
-        if len(parts) > 1 and _stands_apart(parts[0], parts[1]) and self._passes(parts[0]):
-            del parts[0]
-        # Digits before it may make a secret of any part that only looks like a time or a price.
-        while parts and (harmless.is_measured(parts[-1]) or self._is_price(parts[-1])):
-            if len(parts) == 1 and not self._passes(parts[0]):
-                break
-            del parts[-1]
-        if not parts:
+        parts = deque(run.parts)
+        if len(parts) == 1:
+            return run
+        if len(parts) <= 3 and self._is_a_list(run):
             return None
-        rest = Run(self._tokens, parts[0].start, parts[-1].stop)
+        if _stands_apart(parts[0], parts[1]) and self._passes(parts[0]):
+            parts.popleft()
+        # Digits before it may make a secret of any part that only looks like a time or a price.
+        while len(parts) > 1 and self._ends_apart(parts[-2], parts[-1]):
+            parts.pop()
+        rest = Run(run.tokens, parts[0].start, parts[-1].stop)
         return None if len(rest.own) < len(run.own) and self._passes(rest) else rest
 
-    def _is_price(self, run: Run) -> bool:
-        return harmless.is_formatted(run) and not self._context.secret
+    def _is_a_list(self, run: Run) -> bool:
+        """Such as "between twelve and six" and "30,000 plus $550"."""
+        if self._is_due or _is_named(run) or run.is_bare:
+            return False
+        vague = [part for part in run.parts if not _explains_itself(part)]
+        return sum(part.size for part in vague) <= 6 and all(map(self._is_harmless, run.parts))
+
+    def _ends_apart(self, before: Run, last: Run) -> bool:
+        new_sentence = before.own[-1].ends_sentence and not last.is_bare
+        is_sum = harmless.is_quantity(last) and before.own[-1].ends_clause and not last.is_bare
+        if harmless.is_measured(last) or is_sum or (new_sentence and self._is_harmless(last)):
+            return True
+        return harmless.is_formatted(last) and not self._awaited and not _is_named(before)
+
+    @property
+    def _is_due(self) -> bool:
+        return self._awaited or self._under_way
 
     def _is_doubtful_secret(self, run: Run) -> bool:
         """ "for to oh for" is a PIN only where one is due."""
         count = sum(bool(token.atoms) for token in run.own)
         if _is_named(run):
             return count >= 3 or (count == 2 and not run.following)
-        if self._context.secret and run.is_bare:
-            alone = len(self._tokens) == 1 and run.own[0].key not in ("oh", "o", "nein")
-            return count >= 2 or alone
+        if self._is_due and run.is_bare:
+            alone = len(run.tokens) - self._turn.start == 1
+            return count >= 2 or (alone and run.own[0].key not in ("oh", "o", "nein"))
         return count >= 4 and len({token.key for token in run.own if token.atoms}) > 1
 
     def _passes(self, run: Run) -> bool:
         """Whether the run is harmless. One that is uses up the announcement of it."""
-        context = self._context
         reference = self._reference_so_far(run)
         if not reference and not self._is_harmless(run):
             return False
         if run.size > 2 or run.is_bare:
-            context.harmless = None
+            self._announcement = ""
         if run.size > 2:
-            context.known = (*context.known, reference or run.digits)[-KNOWN_NUMBERS:]
-        unfinished = reference and run.size <= 4 and run.stop == len(self._tokens)
-        context.reference, context.reference_by = reference if unfinished else "", self._speaker
+            self._known.append(reference or run.digits)
+            self._shown.append((run.span, reference or run.digits))
+        unfinished = run.size <= 4 and run.stop == len(run.tokens)
+        self._reference = reference if unfinished else ""
         return True
 
     def _reference_so_far(self, run: Run) -> str:
         """The digits of the order number or the like that this run begins or continues."""
-        context, cue = self._context, run.cue_before
-        if _is_named(run) or not harmless.fits(run, "reference"):
+        cue = run.cue_before
+        if _is_named(run) or not harmless.fits(run, "reference") or self._repeats_secret(run):
             return ""
         if cue and cue.kind == "reference":
             return run.digits
         if cue and cue.kind == "thing":
             # "The phone number on the order is ..." is no order number.
             adjacent = run.own[0].cue or run.before[0].cue
-            return run.digits if adjacent or not run.secret_in_sentence else ""
-        if run.cue_after and run.cue_after.kind == "reference" and not run.secret_in_sentence:
-            return run.digits
+            is_explained = adjacent or not run.secret_in_sentence
+            return run.digits if is_explained and not harmless.is_phone(run) else ""
+        if not run.secret_in_sentence and not harmless.is_phone(run):
+            cues = (token.cue for token in run.before if token.cue or token.certain)
+            if Cue("harmless", "reference") in (run.cue_after, next(cues, None)):
+                return run.digits
         if self._announced(run) == "reference":
-            is_mobile = run.size == 10 and run.digits[0] in "6789"
-            return "" if is_mobile or (run.size <= 2 and run.following) else run.digits
-        continues = context.reference and context.reference_by == self._speaker and run.is_bare
-        digits = context.reference + run.digits
-        return digits if continues and run.size <= 4 and len(digits) <= 10 else ""
+            return "" if harmless.is_phone(run) or (run.size <= 2 and run.following) else run.digits
+        digits = self._reference + run.digits
+        continues = self._reference and run.is_bare and run.size <= 4 and len(digits) <= 10
+        return digits if continues else ""
+
+    def _repeats_secret(self, run: Run) -> bool:
+        return self._memory.has_digits(run.digits, in_part=self._under_way)
 
     def _is_harmless(self, run: Run) -> bool:
-        context, cue = self._context, run.cue_before
+        if run.own[0].key in _ARTICLES and len(run.extent) == 1:
+            pronoun = run.previous in _DETERMINERS or not (run.is_bare or _is_named(run))
+            if (run.following or pronoun) and not self._continues_secret(run):
+                return True
+        may_be_misheard = self._awaited and (run.is_bare or _is_named(run))  # "$7.25" for "725"
+        if harmless.is_ordinal(run) or (harmless.is_money(run) and not may_be_misheard):
+            return True
         if _is_named(run):
             # "The code, two minutes ago"; but "the PIN is 4821 times..." is a PIN.
             money = run.following in words.CURRENCIES and run.previous not in words.COPULAS
             counts = run.size <= 2 and run.previous in ("last", "first")
-            return counts or (harmless.is_measured(run) and (run.size <= 2 or money))
+            is_sum = _is_a_sum(run, awaited=True) and run.cue_before is None
+            return counts or is_sum or (harmless.is_measured(run) and (run.size <= 2 or money))
         if harmless.is_measured(run):
             return True
+        # A recogniser may write the PIN that was asked for as "4,821" or "48.21".
+        may_answer = self._asked and 3 <= run.size <= 8 and not harmless.is_round(run)
+        if not run.is_bare and not may_answer and _explains_itself(run):
+            return True
+        if self._repeats_secret(run) or self._continues_secret(run):
+            return False
+        if self._is_explained(run):
+            return True
+        if self._may_go_on(run):
+            return False
+        if run.is_bare:
+            is_price = harmless.is_quantity(run) and harmless.is_placed(run)
+            if self._is_due and not (is_price or _is_a_sum(run, self._awaited)):
+                return False
+            return _explains_itself(run) or harmless.is_placed(run) or harmless.is_year(run)
+        return harmless.is_placed(run) or self._is_in_passing(run)
+
+    def _continues_secret(self, run: Run) -> bool:
+        """The piece of speech before ended on a secret's digits."""
+        before = next((token for token in run.before if token.key not in words.JOINERS), None)
+        return before is not None and before.masked in KINDS
+
+    def _may_go_on(self, run: Run) -> bool:
+        """The piece of speech stops on what may be the first digits of a secret."""
+        rest = run.tokens[run.stop : run.stop + 4]
+        if len(rest) > 3 or not all(token.atoms and not token.ends_sentence for token in rest):
+            return False
+        if run.own[-1].ends_sentence or harmless.is_round(run):
+            return False
+        if self._turn.is_cut:
+            return self._is_due or len(run.extent) > 1
+        return self._awaited and run.size <= 2
+
+    def _is_explained(self, run: Run) -> bool:
+        cue = run.cue_before
         if cue and cue.role == "harmless" and cue.kind in ("amount", "date"):
             named = run.secret_in_sentence and run.secret_in_sentence.role == "name"
             if harmless.fits(run, cue.kind) and not (named and run.previous in words.COPULAS):
@@ -120,83 +221,104 @@ class DigitReader:
         announced = self._announced(run)
         if announced and announced != "reference" and harmless.fits(run, announced):
             return True
-        if run.size > 2 and any(known.endswith(run.digits) for known in context.known):
-            return not (context.secret and run.is_bare and run.digits not in context.known)
-        mentioned = cue is not None and cue.role == "mention" and run.previous not in words.CARRIERS
-        if context.secret and run.is_bare:
-            return False
-        if harmless.is_formatted(run) or harmless.is_placed(run):
-            return True
-        if run.is_bare or not harmless.is_slight(run):
-            return False
-        if len(run.own) == 1 and run.own[0].key in _ARTICLES:
-            return True
-        leads_on = bool(run.following) and not all(token.carries for token in run.after)
-        if context.secret or mentioned:
-            return leads_on and run.size <= 2
-        return run.size <= 2 or leads_on or not run.secret_in_sentence
+        if run.size > 2 and any(known.endswith(run.digits) for known in self._known):
+            return not (self._is_due and run.is_bare and run.digits not in self._known)
+        return False
 
-    def _announced(self, run: Run) -> str | None:
-        context = self._context
-        denied = any(token.key in words.NEGATIONS for token in self._tokens[: run.start][-30:])
-        if denied or run.secret_in_sentence or context.not_from == self._speaker:
-            return None
-        return context.harmless
+    def _is_in_passing(self, run: Run) -> bool:
+        """Whether it is a short number in a sentence about something else."""
+        if self._awaited and len(run.extent) > 2 and run.size < len(run.extent):
+            return False  # "ek nau do"
+        secret = run.secret_in_sentence
+        named = any(token.named in KINDS for token in run.around)
+        belongs = secret is not None and run.cue_before is secret  # "the card is 4111"
+        if harmless.is_round(run) and not belongs:
+            return not (self._awaited and named)
+        if harmless.is_model(run) and len(run.extent) < 3:
+            return not belongs and not (self._awaited and run.size > 2)
+        if not harmless.is_short(run):
+            return self._is_about_money(run) and harmless.fits(run, "amount") and not self._is_due
+        if self._under_way and _puts_right(run):
+            return False
+        if run.size <= 2:
+            return not (belongs or (self._awaited and named)) or bool(run.following)
+        counts = run.size == 3 and run.following.endswith("s") and not run.after[0].common
+        if counts and not self._asked:
+            return True
+        if belongs or named or self._is_answer(run) or self._may_be_cvv(run):
+            return False
+        in_pairs = len(run.numbers) > 1 and harmless.is_price_or_time(run)
+        return run.size == 3 or in_pairs or harmless.is_year(run) or self._is_about_money(run)
+
+    def _is_answer(self, run: Run) -> bool:
+        """After mere talk of a PIN, three digits in a sentence are no more a secret than before."""
+        may_be_short = self._asked or not {"cvv", "card", UNKNOWN}.isdisjoint(self._topics)
+        return self._awaited and (run.size > 3 or may_be_short)
+
+    def _may_be_cvv(self, run: Run) -> bool:
+        priced = any(token.cue == Cue("harmless", "amount") for token in run.before[:4])
+        priced |= bool(keys_of(run.after[:3]) & words.PAYMENTS - {"off"})
+        return self._after_card and not priced
+
+    def _is_about_money(self, run: Run) -> bool:
+        if any(token.named or token.masked for token in run.around) or run.secret_in_sentence:
+            return False
+        near = (*run.before[:6], *run.after[:6])
+        return any(
+            token.cue == Cue("harmless", "amount")
+            or token.key in words.PAYMENTS
+            or (token.measured and run.size <= 4 and bool(run.before))
+            for token in near
+        )
+
+    def _announced(self, run: Run) -> str:
+        earlier = keys_of(run.tokens[max(run.start - 30, self._turn.start) : run.start])
+        return "" if earlier & words.NEGATIONS or run.secret_in_sentence else self._announcement
 
     def _kind(self, run: Run) -> str:
+        if 13 <= run.size <= 19 and harmless.passes_luhn(run.digits):
+            return "card"
         cues = [run.cue_before, run.cue_after, run.secret_in_sentence]
         named = [cue.kind for cue in cues if cue and cue.role == "name"]
         mentioned = [cue.kind for cue in cues if cue and cue.role == "mention"]
-        for kind in [*named, self._context.secret, *mentioned]:
-            if kind and kind not in (UNKNOWN, "email") and run.size <= MAX_DIGITS.get(kind, 34):
+        if self._after_card and run.size == 3 and named[:1] in ([], ["otp"]):
+            return "cvv"
+        named = ["pin" if kind == "password" else kind for kind in named]
+        for kind in [*named, *reversed(self._topics), *mentioned]:
+            if kind in KINDS and run.size <= MAX_DIGITS[kind]:
                 return kind
         return "pan" if run.is_pan else UNKNOWN
 
-    def _note_cues(self, start: int, stop: int) -> None:
-        for token in self._tokens[start:stop]:
-            if token.cue and token.cue.role == "name" and token.cue.kind != "email":
-                is_vague = token.cue.kind == UNKNOWN and self._context.secret
-                self._expect_secret(self._context.secret if is_vague else token.cue.kind)
-
-    def _expect_secret(self, kind: str | None) -> None:
-        context = self._context
-        context.secret, context.secret_turns = kind, SECRET_TURNS
-        context.harmless, context.reference = None, ""
-
-    def _announce(self, position: int) -> None:
-        """The turn may ask for a harmless number, or break off just before one."""
-        rest, context = self._tokens[position:], self._context
-        cues = [(at, token.cue) for at, token in enumerate(rest) if token.cue]
-        if not cues or any(cue.role == "name" for _, cue in cues):
-            return
-        if any(token.key in words.NEGATIONS for token in rest):
-            return
-        mentions = any(cue.role == "mention" for _, cue in cues)
-        asks = any(token.key in words.REQUESTS or token.text.endswith("?") for token in rest)
-        for at, cue in reversed(cues):
-            breaks_off = all(token.carries for token in rest[at + 1 :])
-            if cue.kind == "reference":
-                announces = (asks or breaks_off) and not (mentions and cues[-1][1] != cue)
-            else:
-                # "How would you like to pay?" asks for no amount.
-                names_it = rest[at].key in words.QUANTITY_QUESTIONS
-                announces = cue.kind in ("amount", "date") and asks and names_it
-            if announces:
-                context.harmless, context.harmless_turns = cue.kind, HARMLESS_TURNS
-                context.not_from = self._speaker if asks and self._speaker != "unknown" else None
-                if self._speaker != "customer":
-                    context.secret = None
-                return
-
 
 def _is_named(run: Run) -> bool:
-    return any(cue and cue.role == "name" for cue in (run.cue_before, run.cue_after))
+    cues = run.cue_before, run.cue_after
+    return any(cue and cue.role == "name" and cue.kind in (*KINDS, "password") for cue in cues)
+
+
+def _puts_right(run: Run) -> bool:
+    """Such as "No, four at the end"."""
+    rest = keys_of(token for token in run.around if not token.atoms and not token.masked)
+    return bool(rest & _PLACES_IN_A_NUMBER) and rest - _PLACES_IN_A_NUMBER <= words.COMMON
+
+
+def _is_a_sum(run: Run, awaited: bool) -> bool:
+    """Even alone. A security code may be "five hundred", and a PIN "two thousand"."""
+    is_whole = harmless.is_quantity(run) or harmless.is_money(run)
+    return is_whole and harmless.is_round(run) and (run.size > 4 or not awaited)
+
+
+def _explains_itself(run: Run) -> bool:
+    return harmless.is_measured(run) or harmless.is_formatted(run) or harmless.is_quantity(run)
 
 
 def _stands_apart(first: Run, second: Run) -> bool:
     """The groups of one secret are alike, and a lone digit is seldom a number of its own."""
-    if harmless.is_formatted(first) and not first.text[0].isdecimal():
+    if harmless.is_quantity(first) and first.size > 4 and second.size != first.size:
+        return True
+    is_figures = first.text.replace(".", "").replace(":", "").isdecimal()
+    if harmless.is_formatted(first) and not is_figures:
         return True
     cue = first.cue_before
-    explained = (cue and cue.role == "harmless") or harmless.is_measured(first)
+    ends = first.own[-1].ends_sentence and not first.is_bare
+    explained = (cue and cue.role == "harmless") or harmless.is_measured(first) or ends
     return bool(explained) and first.size > 1 and (first.size != second.size or first.size > 4)

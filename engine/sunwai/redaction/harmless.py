@@ -4,6 +4,7 @@ import re
 
 from sunwai.redaction import vocabulary as words
 from sunwai.redaction.runs import Run
+from sunwai.redaction.tokens import keys_of
 
 MAX_REFERENCE_DIGITS = 12
 MAX_AMOUNT_DIGITS = 6  # without a currency
@@ -14,20 +15,33 @@ _DATE = re.compile(
     r"(?:[0-3]?\d([-/.])[0-3]?\d\1(?:19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d"
     r"|(?:19|20)\d\d-[01]\d-[0-3]\d)(?:[ t][\d:.]{4,12}z?)?"
 )
+_VERSION = re.compile(r"v?\d\d?\.\d\d?\.\d")
 _CLOCK = re.compile(r"[012]?\d[:h][0-5]\d(?::\d\d)?|\d\d?/\d\d?")
-_DECIMAL = re.compile(r"(?:\d{1,3}(?:,\d{2,3})*|\d{1,6})[.,]\d\d?")
-_SHOP_ORDER = re.compile(r"\d{3}-\d{7}-\d{7}")
+_DECIMAL = re.compile(r"(?:\d{1,3}(?:,\d{2,3})*|\d{1,6})[.,]\d\d?|\d\.\d{3}")
+_SHOP_ORDER = re.compile(r"\d{3}-\d{7}-\d{4,7}")
+_FINANCIAL_YEAR = re.compile(r"(?:fy ?)?20\d\d[-/](?:20)?\d\d")
+_GROUPED = re.compile(r"\d{1,3}(?:,\d{2,3})*,\d{3}")
+_BEFORE_MONEY = words.words_of("dollar rs inr usd rupees rupee $ ₹ € £ रु")
+_BEFORE_A_PRONOUN = words.words_of("the that this which old new other same first last")
+_IN_ADDRESSES = words.words_of("unit square point star g h k p lines bar second grand pound mile")
 _YEAR = re.compile(r"(?:19[3-9]|20[0-4])\d")
 
 
 def is_measured(run: Run) -> bool:
     """A word beside it says so: "500 rupees", "three days", "March 3, 2024"."""
-    suffix = "".join(re.findall(r"\D+$", run.text)).replace(".", "").strip("-")
-    unit = suffix if run.own[-1].written and suffix else run.following
-    if unit in words.CURRENCIES or run.previous in ("rs", "inr", "$", "₹", "€", "£", "रु"):
-        return _is_one_number(run, 9)
+    last = run.own[-1]
+    suffix = "%" if run.text.endswith("%") else last.parts[-1]
+    if len(run.following) == 1 and run.extent.start < run.start:  # the last letter of an id
+        return False
+    if run.following == "bar" and run.after[1:] and run.after[1].certain:  # "12 bar 4" is 12/4
+        return False
+    unit = suffix if last.written and not suffix.isdecimal() else run.following
+    if unit in words.CURRENCIES or run.previous in _BEFORE_MONEY:
+        return _is_one_number(run, 9) or _is_range(run)
+    if run.following in ("a", "an", "per") and keys_of(run.after[1:2]) & words.UNITS:
+        return fits(run, "amount")
     if unit in words.UNITS or unit in words.ORDINALS:
-        return _is_one_number(run, 6 if run.digits.endswith("00") else 4) or _is_range(run)
+        return _is_one_number(run, 6) or is_quantity(run) or _is_range(run)
     beside = {run.previous, run.following}
     if run.following in ("of", "de") and run.after[1:]:
         beside.add(run.after[1].key)
@@ -38,14 +52,16 @@ def is_measured(run: Run) -> bool:
 
 def is_formatted(run: Run) -> bool:
     """Its own form says so. A recogniser may give a secret such a form, so a cue outweighs it."""
-    forms = _MONEY, _ORDINAL, _DATE, _CLOCK, _DECIMAL
+    forms = _MONEY, _ORDINAL, _DATE, _CLOCK, _DECIMAL, _FINANCIAL_YEAR, _VERSION
     return (run.size <= 9 or bool(_DATE.fullmatch(run.text))) and any(
         form.fullmatch(run.text) for form in forms
     )
 
 
 def is_placed(run: Run) -> bool:
-    """Its place in the sentence says so: "since 2019", "at ten thirty", "12 Hill Road"."""
+    """Its place in the sentence says so: "since 2019", "at ten thirty", "500 kat gaye"."""
+    if len(run.parts) == 2 and run.previous in ("from", "between"):
+        return all(map(is_year, run.parts)) or all(part.size <= 2 for part in run.parts)
     dated = run.previous in words.BEFORE_YEARS or run.following in words.AFTER_YEARS
     if dated and _YEAR.fullmatch(run.digits) and len(run.numbers) <= 2:
         return True
@@ -54,17 +70,53 @@ def is_placed(run: Run) -> bool:
     if not run.following or not _is_one_number(run, MAX_AMOUNT_DIGITS):
         return False
     ahead = run.after[:3]
-    if any(token.key in words.STREETS for token in ahead[1:]) and not ahead[0].carries:
-        return True
+    if ahead[0].key in ("ka", "ki", "का", "की") and len(ahead) > 1 and ahead[1].common:
+        return True  # "950 ka aayega"
     said = (token for token in ahead if token.key not in ("ka", "ki", "का", "की", "wala", "was"))
     return next((token.key in words.PAYMENTS for token in said), False)
 
 
-def is_slight(run: Run) -> bool:
-    """Too short or too round to be worth hiding, in a sentence about something else."""
-    if len(run.numbers) == 1:
-        return run.size <= 2 or (run.size <= 7 and len(run.digits.rstrip("0")) <= run.size - 2)
-    return _is_range(run) and run.size <= 5
+def is_ordinal(run: Run) -> bool:
+    return run.size <= 2 and _ORDINAL.fullmatch(run.text) is not None
+
+
+def is_money(run: Run) -> bool:
+    return run.size <= 11 and _MONEY.fullmatch(run.text) is not None
+
+
+def is_quantity(run: Run) -> bool:
+    """It is said as a whole, as amounts are and secrets are not: "six hundred ten", "23,760"."""
+    if any(atom.role == "scale" for token in run.own for atom in token.atoms):
+        few = len(run.numbers) <= 3 and (len(run.numbers) == 1 or run.size <= 8)
+        return few and sum(len(number) > 2 for number in run.numbers) == 1
+    return run.size <= 9 and _GROUPED.fullmatch(run.text) is not None
+
+
+def is_round(run: Run) -> bool:
+    return len(run.numbers) == 1 and run.size <= 8 and run.digits.endswith("00")
+
+
+def is_year(run: Run) -> bool:
+    return len(run.numbers) <= 2 and _YEAR.fullmatch(run.digits) is not None
+
+
+def is_price_or_time(run: Run) -> bool:
+    """Of two pairs, such as "fifteen ninety nine" and "ten forty"."""
+    first, last = int(run.digits[:2]), int(run.digits[-2:])
+    return _is_range(run) or (first <= 24 and last % 5 == 0) or (last > 10 and last % 10 == 9)
+
+
+def is_model(run: Run) -> bool:
+    """A few digits in a word, such as "F-150" or "5G"."""
+    lettered = run.extent != run.span or any(
+        token.written and not all(part.isdecimal() for part in token.parts) for token in run.own
+    )
+    return lettered and run.size <= 4 and len(run.own) <= 2 and not run.is_pan
+
+
+def is_short(run: Run) -> bool:
+    """Such as "412", "1499", "four eighty" and "eight to ten", but not digits read one by one."""
+    return (run.size <= 4 and _is_one_number(run, 4)) or (run.size <= 5 and _is_range(run))
 
 
 def fits(run: Run, kind: str) -> bool:
@@ -72,21 +124,32 @@ def fits(run: Run, kind: str) -> bool:
     if run.is_pan:
         return False
     if kind == "amount":
-        return _is_one_number(run, MAX_AMOUNT_DIGITS) or is_formatted(run)
+        sizes = [len(number) for number in run.numbers]
+        # "One forty nine ninety nine"
+        is_price = sizes in ([1, 2, 2], [2, 2, 2]) and not run.own[0].written
+        is_reading = run.size <= 5 and not run.is_doubled and _follows_reading(run)
+        return is_price or is_reading or _is_one_number(run, MAX_AMOUNT_DIGITS) or is_formatted(run)
     if kind == "date":
-        whole = run.size in (6, 7, 8) and len(run.numbers) in (3, 4) and int(run.numbers[0]) <= 31
         month = run.size == 4 and 0 < int(run.digits[:2]) <= 12
-        return whole or month or _is_day_or_year(run.digits) or _is_time(run) or is_formatted(run)
+        return month or _is_day_or_year(run.digits) or _is_time(run) or is_formatted(run)
     return run.size <= MAX_REFERENCE_DIGITS or bool(_SHOP_ORDER.fullmatch(run.text))
+
+
+def _follows_reading(run: Run) -> bool:
+    return bool(keys_of(run.before[:4]) & {"meter", "reading"})
 
 
 def _is_one_number(run: Run, most: int) -> bool:
     """Also "twelve ninety-nine", "45.50" and "1 200", but never digits read one by one."""
     first, *rest = run.numbers or [""]
-    if len(first) > most or len(rest) > 1:
+    if len(first) > most or len(rest) > 2 or run.is_doubled:
         return False
-    if not rest or _DECIMAL.search(run.text) or any(token.key == "point" for token in run.own):
+    if any(token.key == "point" for token in run.own):
         return True
+    if len(rest) == 2:  # "four oh five"
+        return len(first) <= 2 and run.own[1:2] != [] and run.own[1].key == "oh" and rest[0] == "0"
+    if not rest or _DECIMAL.search(run.text[:40]):
+        return first[:1] != "0" or len(first) == 1
     return len(first) <= 2 and (len(rest[0]) == 2 or rest[0].endswith("00"))
 
 
@@ -111,7 +174,41 @@ def _is_day_or_year(digits: str) -> bool:
 
 
 def _is_time(run: Run) -> bool:
+    if len(run.numbers) == 3 and run.numbers[1] == "0" and run.size <= 4:
+        return int(run.numbers[0][:2]) <= 12
     if len(run.numbers) != 2 or run.size > 4:
         return False
     hour, minute = run.numbers
     return int(hour) <= 24 and len(minute) == 2 and int(minute) < 60
+
+
+def is_phone(run: Run) -> bool:
+    """It has the form of a telephone number, which no talk of orders makes harmless."""
+    groups = [len(number) for number in run.numbers]
+    national = run.size == 10 and (run.digits[0] in "6789" or groups == [3, 3, 4])
+    return national or run.text.startswith("+") or (run.size == 11 and run.digits[0] == "0")
+
+
+def passes_luhn(number: str) -> bool:
+    digits = [int(sign) for sign in reversed(number) if sign.isdecimal()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+
+
+def is_plain(run: Run) -> bool:
+    """It is plainly an amount, a time or a reference, and so no part of a secret in words."""
+    unit = run.following in words.UNITS and run.following not in _IN_ADDRESSES
+    priced = run.following in words.CURRENCIES and run.following not in _IN_ADDRESSES
+    priced |= run.previous in _BEFORE_MONEY
+    timed = ":" in run.text or run.text.endswith(("%", "am", "pm"))
+    if is_money(run) or (run.size <= 9 and timed) or ((unit or priced) and is_measured(run)):
+        return True
+    if is_year(run) and run.previous in words.BEFORE_YEARS:
+        return True
+    if run.text == "one" and run.previous in _BEFORE_A_PRONOUN:
+        return True
+    cue = run.cue_before
+    if run.following in words.PAYMENTS and is_placed(run):
+        return True
+    named = cue is not None and cue.role == "harmless" and cue.kind in ("reference", "amount")
+    named &= keys_of(run.before[:2]) != {"the", "rate"}  # "at the rate" is how "@" is said
+    return bool(named and cue and fits(run, cue.kind)) or bool(_GROUPED.fullmatch(run.text))

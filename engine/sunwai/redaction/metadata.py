@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+from sunwai.redaction.harmless import passes_luhn
 from sunwai.settings.redaction import RedactionSettings
 
 _END = r"(?:_?(?:number|num|no|nr))?$"
@@ -12,12 +14,24 @@ _KEYS = {
     "pan": rf"pan(?:_card)?{_END}",
     "card": rf"(?:card|cc|creditcard){_END}",
     "cvv": r"(?:cvv2?|cvc2?|security_code)$",
-    "pin": rf"(?:[mt]?pin|passcode|password){_END}",
+    "pin": rf"(?:[mt]?pin|passcode){_END}",
     "otp": r"(?:otp|otp_code|verification_code|one_time_password)$",
     "account": rf"(?:account|acct|iban){_END}",
     "phone": rf"(?:phone|mobile|telephone|msisdn|ani|caller|caller_?id|from){_END}",
     "ssn": rf"(?:ssn|social_security){_END}",
 }
+# These need no digits.
+_WORD_KEYS = {
+    "password": r"(?:pass_?(?:word|phrase)|passwd|pwd|(?:security|secret|memorable)_(?:answer|word)"
+    r"|maiden_name|code_?word)(?:_?\d)?$",
+    "dob": r"(?:dob|d_o_b|birth|birth_?(?:date|day)|born)$",
+    "address": r"(?<!mac_)(?<!mail_)(?:addr(?:ess)?(?:_?(?:line)?_?\d)?"
+    r"|street|zip|zip_?code|post_?code|postal_code|pin_?code)(?:_(?:city|town|line))?$",
+    "name": r"(?:(?:first|last|middle|full|given|family|customer|caller|contact|holder)_?name"
+    r"|surname|^name)$",
+}
+_NAMED = {kind: re.compile(f"(?:^|_){end}") for kind, end in (_WORD_KEYS | _KEYS).items()}
+_NO_POSTAL_ADDRESS = re.compile(r"[\da-f]*[.:][\da-f.:]+|\S*(?:@|://)\S*")
 _SHAPES = {
     "email": r"(?<![\w.+:-])(?!sips?:)[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}",
     "upi": r"(?<![\w.+:-])[\w.-]{2,64}@[a-z]{2,}(?![\w.-])",
@@ -28,6 +42,7 @@ _SHAPES = {
     "phone": r"\+\d(?:[ -]?\d){8,14}(?!\d)",
 }
 PROSE_WORDS = 3
+KEY_LENGTH = 64  # of a nested key, only the end tells its kind
 
 
 def mask_metadata(
@@ -35,7 +50,9 @@ def mask_metadata(
 ) -> dict[str, Any]:
     def masked(key: str, value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {name: masked(f"{key}_{name}", inner) for name, inner in value.items()}
+            return {
+                name: masked(f"{key}_{name}"[-KEY_LENGTH:], inner) for name, inner in value.items()
+            }
         if isinstance(value, list | tuple):
             return [masked(key.removesuffix("s"), inner) for inner in value]
         if value is None or isinstance(value, bool):
@@ -48,28 +65,33 @@ def mask_metadata(
         return value if safe == text else safe
 
     kept = ("queue", *settings.keep_metadata)
-    return {key: value if key in kept else masked(key, value) for key, value in metadata.items()}
+    return {
+        key: value if key in kept else masked(key[-KEY_LENGTH:], value)
+        for key, value in metadata.items()
+    }
 
 
 def _kind_by_key(key: str, text: str, settings: RedactionSettings) -> str | None:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", key).lower()
+    kinds = [kind for kind, end in _NAMED.items() if end.search(name)]
     # "card: visa" and "account: premium" are no secrets.
-    if sum(sign.isdecimal() for sign in text) < 3 and not name.endswith("password"):
-        return None
-    kind = next((kind for kind, end in _KEYS.items() if re.search(f"(?:^|_){end}", name)), None)
+    if sum(map(str.isdecimal, text)) < 3:
+        kinds = [kind for kind in kinds if kind in _WORD_KEYS and text]
+    if "password" in kinds:  # which `pin` covers too
+        kinds.append("pin")
+    kind = next((kind for kind in kinds if kind in settings.kinds), None)
     is_time = kind == "phone" and re.match(r"\d{4}-\d\d-\d\d", text)  # "valid_from"
-    return kind if kind in settings.kinds and not is_time else None
+    is_technical = kind == "address" and _NO_POSTAL_ADDRESS.fullmatch(text[:80])
+    return None if is_time or is_technical else kind
 
 
 def _mask_shapes(text: str, settings: RedactionSettings) -> str:
     shapes = {kind: shape for kind, shape in _SHAPES.items() if kind in settings.kinds}
     for kind, shape in (*shapes.items(), *settings.patterns.items()):
-        for match in reversed(list(re.finditer(shape, text, re.IGNORECASE))):
-            if shape is not _SHAPES["card"] or _passes_luhn(match[0]):
-                text = f"{text[: match.start()]}[{kind.upper()}]{text[match.end() :]}"
+        is_card = shape is _SHAPES["card"]
+        text = re.sub(shape, partial(_mask, kind, is_card), text, flags=re.IGNORECASE)
     return text
 
 
-def _passes_luhn(number: str) -> bool:
-    digits = [int(sign) for sign in reversed(number) if sign.isdecimal()]
-    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+def _mask(kind: str, is_card: bool, match: re.Match[str]) -> str:
+    return match[0] if is_card and not passes_luhn(match[0]) else f"[{kind.upper()}]"

@@ -16,7 +16,11 @@ class Atom(NamedTuple):
 
 def fold(text: str) -> str:
     """Lower case, without the marks that writers and recognisers use or omit at will."""
-    text = unicodedata.normalize("NFKD", text).casefold().replace("’", "'").replace("ँ", "ं")
+    if text.isascii():
+        return text.lower()
+    # In pieces, since the work grows with the square of a run of accents.
+    pieces = (unicodedata.normalize("NFKD", text[at : at + 64]) for at in range(0, len(text), 64))
+    text = "".join(pieces).casefold().replace("’", "'").replace("ँ", "ं")
     return re.sub("[\u0300-\u036f\u093c\u200b-\u200f\u2060\ufeff]", "", text)
 
 
@@ -169,7 +173,9 @@ def numbers_in(atoms: Iterable[Atom]) -> list[str]:
         if role == "times":
             times, room = int(digits), 0
             continue
-        if role == "scale" and last:
+        if role == "scale" and last and int(digits) == 100 and last % 1000 > 100:
+            numbers[-1:], room = [str(last - last % 10), str((last % 10 or 1) * 100)], 100
+        elif role == "scale" and last:
             room = int(digits)
             numbers[-1] = str(last + (last % room or 1) * (room - 1 if last % room else room))
         elif last == 4 and digits == "20" and role == "value":  # quatre-vingt

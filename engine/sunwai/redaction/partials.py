@@ -1,37 +1,71 @@
 """What a partial must not show. The first pass misspells, and the sentence is unfinished."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from sunwai.redaction import digits
 from sunwai.redaction import vocabulary as words
-from sunwai.redaction.context import Context
-from sunwai.redaction.digits import UNKNOWN
-from sunwai.redaction.runs import find_runs
-from sunwai.redaction.spelled import KINDS
+from sunwai.redaction.cues import UNKNOWN
+from sunwai.redaction.phrases import MAX_LINKS, SPELLING_LINKS
 from sunwai.redaction.tokens import Token
+from sunwai.redaction.turn import Found, Turn
+
+HELD_BACK = "…"
+# After so many small words, a sentence has moved on from a secret.
+PLAIN_WORDS = 5
+_LINKS = SPELLING_LINKS | {"the", "rate", "of"}
+_DIGITS_TOO = ("oh", "do", "दो", "teen")
 
 
-def find_unsafe(tokens: Sequence[Token], context: Context) -> Iterator[tuple[range, str]]:
-    """Every number; and where a secret is due or under way, every word that is not a plain one."""
-    for run in find_runs(tokens):
+def find_unsafe(turn: Turn) -> Iterator[Found]:
+    """Every number; and where a secret is due or under way, every word that is not a small one."""
+    tokens = turn.tokens
+    for run in turn.runs:
         if run.own[0].certain or run.size > 2:
-            yield run.extent, UNKNOWN
+            yield Found(run.extent, UNKNOWN)
         if run.size > 2:  # its neighbours may be misheard digits
             for edge in (run.extent.start - 1, run.extent.stop):
-                if 0 <= edge < len(tokens) and _is_odd(tokens[edge]):
-                    yield range(edge, edge + 1), UNKNOWN
-    due = context.spelling or (UNKNOWN if context.secret else None)
+                if 0 <= edge < len(tokens) and tokens[edge].rare:
+                    yield Found(range(edge, edge + 1), UNKNOWN)
+    due = [topic.kind for topic in turn.context.topics if turn.is_asked(topic.kind)]
     plain_words = 0
     for at, token in enumerate(tokens):
-        if token.cue and token.cue.role == "name":
-            due, plain_words = token.cue.kind if token.cue.kind in KINDS else UNKNOWN, 0
-        elif due and (token.certain or (plain_words < 3 and _is_odd(token))):
+        if token.named:
+            due, plain_words = [*due[-3:], token.named], 0
+        elif token.key in words.COPULAS or at == turn.start:
             plain_words = 0
-            yield range(at, at + 1), due
-        elif token.key in words.COPULAS:
+        if plain_words < PLAIN_WORDS and token.is_value:
             plain_words = 0
+            for kind in due if not token.certain else ():
+                yield Found(range(at, at + 1), UNKNOWN if kind in digits.KINDS else kind)
         elif not token.carries:
             plain_words += 1
 
 
-def _is_odd(token: Token) -> bool:
-    return bool(token.key) and token.key not in words.COMMON and not token.cue
+def find_unsettled(turn: Turn) -> Iterator[int]:
+    """The last words, if those to come may yet make an address, an id or a date of them."""
+    tokens = turn.tokens
+    start, links = len(tokens), 0
+    while start > turn.start and links <= MAX_LINKS:
+        token = tokens[start - 1]
+        if not (_may_be_secret(token) or token.key in _LINKS or token.letter or token.atoms):
+            break
+        start, links = start - 1, 0 if _may_be_secret(token) else links + 1
+    # While a secret in words is spoken of, any word may begin it.
+    is_open = any(map(turn.is_about, ("password", "email", "upi", "address")))
+    # A rare word also waits for the next two, since an "at" may be misheard at first.
+    yield from (at for at in range(max(len(tokens) - 3, turn.start), start) if tokens[at].rare)
+    for at in range(start, len(tokens)):
+        token, rest = tokens[at], tokens[at : at + 4]
+        is_open |= token.stands_out or _is_dated(token) or token.key in words.ADDRESS_SIGNS
+        is_read_out = len(rest) < 4 and all(one.atoms or one.letter for one in rest)
+        is_read_out = is_read_out and bool(turn.context.topics or token.key in _DIGITS_TOO)
+        if (is_open and _may_be_secret(token)) or is_read_out:
+            yield at
+
+
+def _may_be_secret(token: Token) -> bool:
+    return token.is_value or _is_dated(token)
+
+
+def _is_dated(token: Token) -> bool:
+    return (token.key in words.MONTHS or token.is_day) and not token.measured

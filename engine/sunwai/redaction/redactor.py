@@ -5,16 +5,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sunwai.redaction.context import Context
-from sunwai.redaction.digits import UNKNOWN, DigitReader
+from sunwai.redaction import digits, edges, harmless, partials
+from sunwai.redaction.addresses import find_addresses
+from sunwai.redaction.births import find_births
+from sunwai.redaction.context import TURNS, Context, Topic
+from sunwai.redaction.cues import UNKNOWN, cue_table
+from sunwai.redaction.ids import find_ids
+from sunwai.redaction.mailboxes import find_mailboxes
+from sunwai.redaction.memory import Memory
 from sunwai.redaction.metadata import mask_metadata
-from sunwai.redaction.partials import find_unsafe
-from sunwai.redaction.spelled import find_spelled
-from sunwai.redaction.tokens import Token, cue_table, tokenise
-from sunwai.redaction.vocabulary import FILLERS, JOINERS
+from sunwai.redaction.names import find_names
+from sunwai.redaction.passwords import find_passwords
+from sunwai.redaction.tokens import Token, key_of, tokenise
+from sunwai.redaction.topics import after_turn, with_tail
+from sunwai.redaction.turn import Found, Turn
+from sunwai.redaction.vocabulary import FILLERS, UNITS
 from sunwai.settings.redaction import RedactionSettings
 
-_NOT_DIGITS = {"email"}
+# A speaker who goes on for this many words has had another turn.
+TURN_WORDS = 60
+_LONG = (UNKNOWN, "card", "phone", "account", "aadhaar")
+_ASIDES = FILLERS | {"and", "then", "sorry", "okay", "yes", "yeah", "aur", "phir"}
 
 
 def with_words(text: str, words: Sequence[str]) -> str:
@@ -26,38 +37,66 @@ def with_words(text: str, words: Sequence[str]) -> str:
 
 
 class Redactor:
-    """Give it each turn once, in the order of the call. Partials may come from another thread."""
+    """Give it each piece of speech once, in order. Partials may come from another thread."""
 
     def __init__(self, settings: RedactionSettings) -> None:
         self._settings = settings
+        own = tuple(tuple(map(key_of, phrase.split())) for phrase in settings.harmless)
+        self._cues = cue_table(own)
+        self._kinds = set[str](settings.kinds)
+        if self._kinds & digits.KINDS:  # digits that nothing explains could be any of these
+            self._kinds.add(UNKNOWN)
         self._context = Context()
-        self._overheard: dict[str, tuple[str | None, str | None]] = {}
+        self._memory = Memory()
+        self._overheard: dict[str, tuple[Topic, ...]] = {}  # in each speaker's partial
+
+    def snapshot(self) -> Context:
+        """What `restore` needs. It may be stored: it holds nothing that was masked."""
+        return self._context
+
+    def restore(self, state: Context) -> None:
+        """The secrets themselves are not known here, so one just given is awaited again."""
+        topics = (
+            Topic(one.kind, "asked", "", TURNS["given"]) if one.stage == "given" else one
+            for one in state.topics
+        )
+        self._context = replace(state, topics=tuple(topics))
 
     def mask(self, speaker: str, texts: Sequence[str]) -> list[str]:
-        if not self._settings.enabled:
+        if not self._settings.enabled or not texts:
             return list(texts)
-        tokens = self._tokenise(texts)
-        context = replace(self._context)
-        found = self._read(tokens, speaker, context)
-        self._context = context
-        return self._cover(tokens, found)
+        turn = self._turn(speaker, texts, self._context)
+        reader = digits.DigitReader(turn, self._memory)
+        found = self._find(turn, reader)
+        for one in found:
+            if one.kind in self._kinds:
+                self._memory.keep(turn, one)
+        kinds = self._labels(turn, [*self._memory.repeats(turn), *found])
+        shown = _cover(turn, kinds)
+        context = reader.remember(turn.context, kinds)
+        self._context = with_tail(after_turn(turn, context, _by_word(found)), turn, shown)
+        self._overheard = {**self._overheard, speaker: ()}
+        return shown
 
     def mask_partial(self, speaker: str, texts: Sequence[str]) -> list[str]:
         """A first guess has no harmless numbers, since what would show that is yet to come."""
-        if not self._settings.enabled:
+        if not self._settings.enabled or not texts:
             return list(texts)
-        tokens, context = self._tokenise(texts), replace(self._context)
-        # The other side's question may not be final yet.
-        for other, (secret, spelling) in self._overheard.items():
-            if other != speaker:
-                context.secret = secret or context.secret
-                context.spelling = spelling or context.spelling
-        own = Context()
-        self._read(tokens, speaker, own)
-        self._overheard[speaker] = own.secret, own.spelling
-        unsafe = list(find_unsafe(tokens, context))
-        spelled = find_spelled(tokens, context)
-        return self._cover(tokens, [*unsafe, *spelled])
+        context = self._context
+        for other, topics in self._overheard.items():
+            for topic in topics if other != speaker else ():  # a question may not be final yet
+                context = context.about(topic.kind, topic.stage, topic.speaker)
+        turn = self._turn(speaker, texts, context)
+        found = self._find(turn, None)
+        raised = after_turn(turn, Context(), _by_word(found)).topics
+        self._overheard = {**self._overheard, speaker: raised}
+        found = [*partials.find_unsafe(turn), *self._memory.repeats(turn), *found]
+        shown = _cover(turn, self._labels(turn, found))
+        if self._kinds - digits.KINDS:
+            for at in partials.find_unsettled(turn):
+                if shown[at - turn.start] == texts[at - turn.start]:
+                    shown[at - turn.start] = partials.HELD_BACK
+        return shown
 
     def mask_metadata(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
         if not self._settings.enabled:
@@ -66,34 +105,45 @@ class Redactor:
 
     def _mask_alone(self, text: str) -> str:
         """Outside a conversation, digits that nothing names are more likely an id than a secret."""
-        tokens = self._tokenise(text.split())
-        found = self._read(tokens, "unknown", Context())
-        return with_words(text, self._cover(tokens, (one for one in found if one[1] != UNKNOWN)))
+        turn = self._turn("unknown", text.split(), Context())
+        found = self._find(turn, digits.DigitReader(turn, Memory()))
+        kinds = self._labels(turn, (one for one in found if one.kind != UNKNOWN))
+        return with_words(text, _cover(turn, kinds))
 
-    def _tokenise(self, texts: Sequence[str]) -> list[Token]:
-        return tokenise(texts, cue_table(self._settings.harmless))
+    def _turn(self, speaker: str, texts: Sequence[str], context: Context) -> Turn:
+        tail = context.tail(speaker)
+        tokens = tokenise([*tail, *texts], self._cues)
+        if not all(token.carries or token.atoms for token in tokens[len(tail) :]):
+            answers = speaker == "unknown" and tail[-1:] and tokens[len(tail) - 1].ends_sentence
+            if speaker != context.speaker or answers or context.words >= TURN_WORDS:
+                context = replace(context.aged(), speaker=speaker)
+        turn = Turn(tokens, len(tail), speaker, context)
+        for run in turn.runs:
+            for part in run.parts:
+                if part.own[0].certain and harmless.is_plain(part):
+                    unit = part.after[:1] if part.following in UNITS else []
+                    for token in (*part.own, *unit):
+                        token.measured = True
+        return turn
 
-    def _read(self, tokens: list[Token], speaker: str, context: Context) -> list[tuple[range, str]]:
-        if not all(token.carries or token.atoms for token in tokens):
-            context.age()
-        spelled = list(find_spelled(tokens, context))
-        return [*DigitReader(tokens, speaker, context).secrets(), *spelled]
-
-    def _cover(self, tokens: Sequence[Token], found: Iterable[tuple[range, str]]) -> list[str]:
-        chosen = set(self._settings.kinds)
-        # Digits that nothing explains could be any kind that has digits.
-        wanted = chosen | {UNKNOWN} if chosen - _NOT_DIGITS else chosen
-        labels = {at: kind for span, kind in found if kind in wanted for at in span}
-        for at in list(labels):
-            if tokens[at].key in FILLERS or (tokens[at].key in JOINERS and _is_aside(tokens[at])):
-                del labels[at]
-        labels |= self._matches([token.text for token in tokens])
+    def _find(self, turn: Turn, reader: digits.DigitReader | None) -> list[Found]:
+        """Where two finders claim a word, the later one names its kind."""
+        numbers = list(reader.secrets()) if reader else []
         return [
-            _mask(token, labels[at], labels.get(at + 1) == labels[at])
-            if at in labels
-            else token.text
-            for at, token in enumerate(tokens)
+            *(find_names(turn) if "name" in self._kinds else ()),
+            *numbers,
+            *find_addresses(turn),
+            *find_passwords(turn),
+            *find_births(turn),
+            *(one for one in numbers if one.kind in _LONG and len(turn.digits(one.span)) > 9),
+            *find_ids(turn),
+            *find_mailboxes(turn),
         ]
+
+    def _labels(self, turn: Turn, found: Iterable[Found]) -> dict[int, str]:
+        kinds = edges.widened(turn, _by_word(one for one in found if one.kind in self._kinds))
+        kinds = {at: kind for at, kind in kinds.items() if turn.tokens[at].key not in _ASIDES}
+        return kinds | self._matches([token.text for token in turn.tokens])
 
     def _matches(self, texts: Sequence[str]) -> dict[int, str]:
         """The words that the user's patterns touch."""
@@ -110,11 +160,20 @@ class Redactor:
         }
 
 
-def _is_aside(token: Token) -> bool:
-    return token.key in ("and", "then", "sorry", "okay", "yes", "yeah", "aur", "phir", "next")
+def _by_word(found: Iterable[Found]) -> dict[int, str]:
+    return {at: kind for span, kind in found for at in span}
+
+
+def _cover(turn: Turn, kinds: Mapping[int, str]) -> list[str]:
+    return [
+        _mask(token, kinds[at], kinds.get(at + 1) == kinds[at])
+        if at in kinds and not token.masked
+        else token.text
+        for at, token in enumerate(turn.tokens[turn.start :], turn.start)
+    ]
 
 
 def _mask(token: Token, kind: str, goes_on: bool) -> str:
     """Punctuation stays only after a secret's last word, so that no unit is cut inside one."""
     mark = "" if goes_on else token.text[len(token.text.rstrip(".,;:?!।")) :]
-    return f"[{kind.upper()}]{mark}"
+    return f"[{kind.upper()}]{mark[-1:]}"

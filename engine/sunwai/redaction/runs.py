@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from sunwai.redaction import vocabulary as words
+from sunwai.redaction.cues import Cue
 from sunwai.redaction.numerals import fold, numbers_in
-from sunwai.redaction.tokens import Cue, Token
+from sunwai.redaction.tokens import Token
 
 REACH = 12  # words that are looked at on either side
 _PREPOSITIONS = ("to", "for", "too", "free", "das", "un", "une", "ein")
-_LEADING_DIGITS = ("oh", "o", "do")
+_LEADING_DIGITS = ("oh", "o", "do", "दो")
 _PAN = re.compile(r"[a-z]{5}\d{4}[a-z]")
 
 
@@ -34,6 +35,10 @@ class Run:
         return fold(" ".join(token.text for token in self.own)).strip(".,;:?!।()\"'")
 
     @property
+    def around(self) -> list[Token]:
+        return [*self.before, *self.after]
+
+    @property
     def previous(self) -> str:
         return self.before[0].key if self.before else ""
 
@@ -43,9 +48,13 @@ class Run:
         return self.after[0].key if self.after and not self.own[-1].ends_clause else ""
 
     @property
+    def span(self) -> range:
+        return range(self.start, self.stop)
+
+    @cached_property
     def is_bare(self) -> bool:
         """Whether its sentence says nothing else."""
-        return all(token.carries or token.atoms for token in (*self.before, *self.after))
+        return all(token.carries or token.atoms or token.masked for token in self.around)
 
     @cached_property
     def cue_before(self) -> Cue | None:
@@ -73,7 +82,7 @@ class Run:
         for token in self.before:
             if token.certain and not token.cue:
                 break
-            if token.cue and token.cue.role != "harmless":
+            if token.cue and token.cue.role != "harmless" and token.cue.kind != "name":
                 return token.cue
         return None
 
@@ -92,6 +101,12 @@ class Run:
         return edge
 
     @property
+    def is_doubled(self) -> bool:
+        """As in "double five", which only digits that are read out have."""
+        own = self.tokens[max(self.start - 1, 0) : self.stop]
+        return any(atom.role == "times" for token in own for atom in token.atoms)
+
+    @property
     def is_pan(self) -> bool:
         if self.size != 4:
             return False
@@ -100,6 +115,7 @@ class Run:
         letters = sum(len(token.key) for token in self.tokens[self.extent.start : self.start])
         return letters >= 5 and self.extent.stop > self.stop
 
+    @cached_property
     def parts(self) -> list["Run"]:
         """Cut wherever one number may end and another begin."""
         found, start, last = [], self.start, self.start
@@ -107,31 +123,61 @@ class Run:
             if not self.tokens[at].certain:
                 continue
             pair = self.tokens[last], self.tokens[at]
-            marked = any(token.written and not token.key.isdecimal() for token in pair)
+            marked = _has_letters(pair[0]) or _has_letters(pair[1])
             between = {token.key for token in self.tokens[last + 1 : at]}
             spoken_and = between == {"and"} and pair[0].atoms[-1].role == "scale"
-            if marked or pair[0].ends_clause or (between and not spoken_and):
+            if marked or pair[0].ends_clause or (between - {"point"} and not spoken_and):
                 found.append(Run(self.tokens, start, last + 1))
                 start = at
             last = at
-        return [*found, Run(self.tokens, start, self.stop)]
+        return [*found, Run(self.tokens, start, self.stop)] if found else [self]
+
+    def _opens_pan(self, at: int) -> bool:
+        token = self.tokens[at]
+        return (
+            at == self.start - 1
+            and token.rare
+            and len(token.key) == 5
+            and self.size == 4
+            and bool(self.after)
+            and self.after[0].letter
+        )
 
     def _belongs(self, at: int, step: int) -> bool:
         token = self.tokens[at]
         outer = self.tokens[at + step] if 0 <= at + step < len(self.tokens) else None
-        if token.cue or token.certain or not (token.atoms or token.letter):
+        if token.key == "plus" and step < 0:
+            return self.size > 9
+        if token.cue or token.certain or not (token.atoms or token.letter or self._opens_pan(at)):
             return False
         if token.key not in words.COMMON and token.key not in _PREPOSITIONS:
             return True
+        if step > 0 and self.tokens[at - 1].ends_sentence:
+            return False
+        if token.key in _LEADING_DIGITS and not self.tokens[at - step].written and self.size > 2:
+            return step > 0 or not token.ends_clause
+        if token.atoms and step < 0 and self.own[0].written and self.text[:1].isalpha():
+            return False  # "to Harbour77"
         # "for", "a" and "see" are words if they lead on to other words.
         if outer is None or outer.letter or (outer.atoms and not outer.certain):
             return True
         if step < 0 and token.key in _LEADING_DIGITS and not token.ends_clause:
             return True
+        if step > 0 and self.tokens[at - 1].ends_clause and token.key in ("i", "a"):
+            return token.ends_clause
         if step > 0:
             return token.ends_clause or outer.key in words.COPULAS
-        opens = outer.ends_clause or outer.key in words.COPULAS or outer.key in words.FILLERS
-        return opens or bool(outer.cue and outer.cue.role == "name")
+        opens = (
+            outer.ends_clause
+            or bool(outer.masked)
+            or outer.key in words.COPULAS
+            or outer.key in words.FILLERS
+        )
+        return opens or bool(outer.named)
+
+
+def _has_letters(token: Token) -> bool:
+    return token.written and not token.key.isdecimal()
 
 
 def _in_sentence(backwards: Sequence[Token]) -> list[Token]:

@@ -1,12 +1,13 @@
-"""One turn's words, each with what it could be: digits, a letter, or part of a cue."""
+"""One turn's words, each with what it could be: digits, a letter, a rare word or part of a cue."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sunwai.redaction import vocabulary as words
+from sunwai.redaction.cues import Cue, Keys
+from sunwai.redaction.everyday import is_everyday
 from sunwai.redaction.numerals import DOUBTFUL, Atom, atoms_of, fold
 
 _LETTER = r"(?:[^\W\d_]|[\u0900-\u0963])"
@@ -16,46 +17,94 @@ _GROUPED = re.compile(
     r"(?<![\d,.])\d{1,3}(?:(?:,\d\d)*,\d{3}|(?:,\d{3})+|\.\d{3})(?![,.]?\d{3}|\d)"
 )
 _SPELLED = re.compile(r"[A-Z]{2,5}|[A-Za-z](?:[-.,][A-Za-z])+")
+_HANDLE = re.compile(r"@\w+\W*")  # on a social network
+_DAY = re.compile(r"\d\d?(?:st|nd|rd|th)")
+_MASK = re.compile(r"\[([A-Z_]+)\]\W*")
+_ALWAYS_CAPITAL = words.TITLES | words.words_of(
+    "monday tuesday wednesday thursday friday saturday sunday god"
+)
+_ABBREVIATIONS = words.TITLES | words.words_of("no rs ref st apt")
 
 
-class Cue(NamedTuple):
-    role: Literal["name", "mention", "harmless"]
-    kind: str
+class _Spelling(NamedTuple):
+    key: str
+    parts: list[str]
+    atoms: tuple[Atom, ...]
+    masked: str
+    written: bool
+    rare: bool
+    ends_sentence: bool
 
 
-Cues = Mapping[tuple[str, ...], Cue]
-
-
-@dataclass
+@dataclass(slots=True)
 class Token:
     text: str
     key: str
     parts: list[str]
     atoms: tuple[Atom, ...]
+    masked: str  # the kind, if the word is a mask already
+    written: bool  # it has figures
+    rare: bool  # it is no everyday word
+    ends_sentence: bool
+    ends_clause: bool
+    certain: bool  # it is a number, whatever stands beside it
+    carries: bool  # it leads to a secret or a number, and says nothing about it
     cue: Cue | None = None
     letter: bool = False
+    capital: bool = False  # where no sentence begins
+    measured: bool = False  # it is part of an amount, a time or a reference, and so no secret
 
     @property
-    def certain(self) -> bool:
-        """Whether it is a number, whatever stands beside it."""
-        return bool(self.atoms) and self.key not in DOUBTFUL
+    def common(self) -> bool:
+        return not self.key or self.key in words.COMMON
 
     @property
-    def written(self) -> bool:
-        return any(atom.role == "written" for atom in self.atoms)
+    def named(self) -> str:
+        """The kind of secret that it names, if any."""
+        return self.cue.kind if self.cue and self.cue.role == "name" else ""
 
     @property
-    def carries(self) -> bool:
-        return not self.key or self.key in words.CARRIERS
+    def is_day(self) -> bool:
+        return self.key in words.ORDINALS or (self.certain and _DAY.fullmatch(self.key) is not None)
 
     @property
-    def ends_sentence(self) -> bool:
-        stop = self.text.rstrip("\"'”)").endswith((".", "?", "!", "।"))
-        return stop and not self.text.endswith("..") and self.key not in ("no", "rs", "ref")
+    def is_full_stop(self) -> bool:
+        """It ends its sentence, as an initial need not."""
+        return self.ends_sentence and len(self.key) > 1
 
     @property
-    def ends_clause(self) -> bool:
-        return self.ends_sentence or self.text.endswith((",", ";"))
+    def is_value(self) -> bool:
+        """Whether it could be a word of a secret."""
+        if self.measured:
+            return False
+        if self.masked or self.capital or self.certain:
+            return True
+        if self.cue and self.cue.role != "harmless":
+            return False
+        return not (self.common or self.key in words.TITLES) or self._is_initials
+
+    @property
+    def stands_out(self) -> bool:
+        """Whether it is unlike ordinary talk."""
+        return (self.rare or self.capital or self.certain or self.is_letter) and self.is_value
+
+    @property
+    def is_letter(self) -> bool:
+        """Unlike "a", "see" and "hotel", it can hardly be a word."""
+        is_plain = self.letter and not self.common and (len(self.key) == 1 or self.rare)
+        return is_plain or self._is_initials
+
+    @property
+    def _is_initials(self) -> bool:
+        return self.letter and len(self.key) == 2 and self.key != "ok" and self.text.isupper()
+
+    def explain(self, cue: Cue | None) -> None:
+        """It is no number after all."""
+        self.cue, self.atoms, self.certain, self.written = cue, (), False, False
+
+
+def keys_of(tokens: Iterable[Token]) -> set[str]:
+    return {token.key for token in tokens}
 
 
 def key_of(text: str) -> str:
@@ -63,69 +112,85 @@ def key_of(text: str) -> str:
     core = _CORE.search(folded)
     if core is None:
         return folded if folded in words.CURRENCIES or folded in ("%", "@") else ""
-    return re.sub(r"[-.]", "", core[0])
+    return core[0].replace("-", "").replace(".", "")
 
 
-@lru_cache(maxsize=8)
-def cue_table(harmless: tuple[str, ...]) -> Cues:
-    """Each phrase's meaning. `harmless` holds the user's own names for references."""
-    table = {
-        phrase: Cue("harmless", kind)
-        for kind, phrases in words.HARMLESS.items()
-        for phrase in phrases
-    }
-    table |= {
-        phrase: Cue("mention", kind) for kind, own in words.MENTIONS.items() for phrase in own
-    }
-    table |= {phrase: Cue("name", kind) for kind, own in words.NAMES.items() for phrase in own}
-    own_phrases = (tuple(map(key_of, phrase.split())) for phrase in harmless)
-    return table | dict.fromkeys(own_phrases, Cue("harmless", "reference"))
-
-
-def tokenise(texts: Sequence[str], cues: Cues) -> list[Token]:
-    tokens = [_token(text) for text in texts]
+def tokenise(texts: Sequence[str], cues: Mapping[Keys, Cue | None]) -> list[Token]:
+    spellings = {text: _spelling(text) for text in set(texts)}
+    tokens = [_token(text, spellings[text]) for text in texts]
     _mark_cues(tokens, cues)
-    shouted = not any(text != text.upper() for text in texts) and len(texts) > 3
+    shouted = len(texts) > 3 and not any(text != text.upper() for text in spellings)
     for at, token in enumerate(tokens):
-        if token.cue or token.certain:
+        token.measured = _HANDLE.fullmatch(token.text) is not None
+        if token.cue or token.certain or token.masked:
             continue
         spelled = _SPELLED.fullmatch(token.text.strip(".,;:?!")) and not shouted
         single = len(token.key) == 1 and token.key.isascii() and token.key.isalpha()
         named = token.key in words.LETTER_NAMES
-        token.letter |= single or named or bool(spelled and token.key not in words.COMMON)
+        token.letter |= (
+            single
+            or named
+            or bool(spelled and (not token.common or _is_state(token, tokens[at + 1 : at + 2])))
+        )
         if single:
             _mark_example(token.key, tokens[at + 1 : at + 4])
+        if at and not tokens[at - 1].ends_sentence and not shouted:
+            token.capital = _has_capital(token)
     return tokens
 
 
-def _token(text: str) -> Token:
+def _is_state(token: Token, following: Sequence[Token]) -> bool:
+    """As "IN" and "OR" are before a zip code."""
+    return len(token.key) == 2 and any(later.certain for later in following)
+
+
+def _has_capital(token: Token) -> bool:
+    usual = token.carries or token.key.startswith("i'") or token.key in _ALWAYS_CAPITAL
+    return token.text.lstrip("\"'“‘(")[:1].isupper() and not usual and not token.text.isupper()
+
+
+def _spelling(text: str) -> _Spelling:
+    stop = text.rstrip("\"'”)").endswith((".", "?", "!", "।")) and not text.endswith("..")
+    if mask := _MASK.fullmatch(text):
+        return _Spelling("[]", [], (), mask[1].lower(), False, True, stop)
+    key = key_of(text)
     folded = _GROUPED.sub(lambda number: re.sub("[,.]", "", number[0]), fold(text))
     parts = _PART.findall(folded)
+    wordy = not any(part.isdecimal() for part in parts)
+    atoms = () if "'" in key and wordy else atoms_of(parts)
+    rare = wordy and not atoms and len(key) > 1 and not is_everyday(key)
+    rare = rare and not (len(parts) > 1 and all(map(is_everyday, parts)))
+    return _Spelling(key, parts, atoms, "", not wordy, rare, stop and key not in _ABBREVIATIONS)
+
+
+def _token(text: str, spelling: _Spelling) -> Token:
     return Token(
-        text, key_of(text), parts, () if "'" in folded and _wordy(parts) else atoms_of(parts)
+        text,
+        *spelling,
+        ends_clause=spelling.ends_sentence or text.endswith((",", ";")),
+        certain=bool(spelling.atoms) and spelling.key not in DOUBTFUL,
+        carries=not spelling.key or spelling.key in words.CARRIERS,
     )
 
 
-def _wordy(parts: list[str]) -> bool:
-    return not any(part.isdecimal() for part in parts)
-
-
-def _mark_cues(tokens: list[Token], cues: Cues) -> None:
-    keys = [re.sub(r"^[ld]'|'s$", "", token.key) for token in tokens]
+def _mark_cues(tokens: list[Token], cues: Mapping[Keys, Cue | None]) -> None:
+    """The longest phrase wins."""
+    keys = [token.key.removeprefix("l'").removeprefix("d'").removesuffix("'s") for token in tokens]
     at = 0
     while at < len(tokens):
-        length = 1
-        for stop in range(min(at + 5, len(tokens)), at, -1):
-            inner = tokens[at : stop - 1]
-            cue = cues.get(tuple(keys[at:stop]))
-            if cue and not any(token.ends_clause and len(token.key) > 1 for token in inner):
-                length = stop - at
-                for token in tokens[at:stop]:
-                    token.cue, token.atoms = cue, ()
+        found, length, stop = None, 1, at + 1
+        while stop <= len(tokens) and (phrase := tuple(keys[at:stop])) in cues:
+            if cues[phrase]:
+                found, length = cues[phrase], stop - at
+            # A recogniser puts marks anywhere, but two words may well meet by chance.
+            if tokens[stop - 1].ends_clause and len(keys[stop - 1]) > 1 and stop - at == 1:
                 break
-        else:
-            if tokens[at].written:  # "PIN:4821"
-                tokens[at].cue = cues.get((tokens[at].parts[0],))
+            stop += 1
+        if found:
+            for token in tokens[at : at + length]:
+                token.explain(found)
+        elif tokens[at].atoms and len(tokens[at].parts) > 1:  # "PIN:4821"
+            tokens[at].cue = cues.get((tokens[at].parts[0],))
         at += length
 
 
@@ -136,4 +201,5 @@ def _mark_example(letter: str, following: list[Token]) -> None:
         keys = [token.key for token in example]
         if keys[:-1] == link and keys[-1].startswith(letter) and not example[-1].certain:
             for token in example:
-                token.letter, token.atoms, token.cue = True, (), None
+                token.explain(None)
+                token.letter, token.carries = True, False

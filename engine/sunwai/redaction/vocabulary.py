@@ -3,104 +3,22 @@
 from sunwai.redaction.numerals import fold
 
 
-def _words(text: str) -> frozenset[str]:
+def words_of(text: str) -> frozenset[str]:
     return frozenset(fold(text).split())
 
 
-def _phrases(text: str, heads: str = "") -> list[tuple[str, ...]]:
-    """Phrases between commas; and each of `heads` before each word for "number"."""
-    listed = [tuple(phrase.split()) for phrase in fold(text).split(",")]
-    stems = [tuple(head.split()) for head in fold(heads).split(",") if head.strip()]
-    named = [(*stem, *link, noun) for stem in stems for link in _OF for noun in _NUMBER]
-    french = [("numero", *link, *stem) for stem in stems for link in _DE]
-    german = [(stem[0] + joint + "nummer",) for stem in stems for joint in ("", "n", "s")]
-    return [phrase for phrase in listed if phrase] + named + french + german
+def phrases_of(text: str) -> list[tuple[str, ...]]:
+    """The phrases between commas."""
+    return [tuple(phrase.split()) for phrase in fold(text).split(",") if phrase.strip()]
 
 
-_NUMBER = _words("number numbers no num nambar numbar id details sankhya nummer नंबर नम्बर संख्या आईडी")
-_OF = ((), ("ka",), ("का",))
-_DE = ((), ("de",), ("de", "la"), ("de", "ma"), ("de", "mon"), ("de", "votre"))
-_CARDS = "card, cards, kard, kaard, visa, mastercard, amex, rupay, कार्ड, karte, kreditkarte, carte"
-_ACCOUNTS = "account, acct, a/c, akaunt, khata, khaata, खाता, खाते, अकाउंट, एकाउंट, konto, compte"
-_PHONES = """phone, mobile, cell, telephone, contact, whatsapp, callback, fon, फ़ोन, मोबाइल,
-    telefon, handy, portable"""
-_THINGS = """order, ordar, ticket, reference, ref, booking, invoice, tracking, complaint, case,
-    claim, confirmation, transaction, request, docket, receipt, pnr, awb, flight, train, room,
-    seat, flat, house, plot, apartment, suite, unit, sector, gate, platform, extension, model,
-    version, error, serial, item, product, part, shipment, parcel, package, reservation, bill,
-    option, step, page, line, route, bus, coach, ऑर्डर, आर्डर, टिकट, बुकिंग, शिकायत, कंप्लेंट, shikayat,
-    रेफ़रेंस, ट्रेन, मकान, फ्लैट, बिल, bestell, bestellung, auftrag, rechnung, vorgang, sendung, zimmer,
-    flug, commande, dossier, facture, suivi, colis, vol, chambre"""
-
-# These name a secret: what comes next is one, even in the other speaker's turn.
-NAMES = {
-    "card": _phrases("long number, digits on the card, number on the card", _CARDS),
-    "cvv": _phrases("""cvv, cvv2, cvc, cv2, c v v, c v c, security code, security number,
-        back of the card, back of your card, on the back, सीवीवी, सी वी वी, prüfnummer, prüfziffer,
-        sicherheitscode, cryptogramme, code de sécurité"""),
-    "pin": _phrases("""pin, mpin, tpin, p i n, pin number, pin code, pincode, passcode, password,
-        पिन, पासवर्ड, geheimzahl, passwort, code secret, code confidentiel, mot de passe"""),
-    "otp": _phrases("""otp, o t p, otipi, one time password, one time passcode, one time code,
-        one time pin, onetime password, code, kod, ओटीपी, ओ टी पी, कोड, bestätigungscode"""),
-    "account": _phrases("iban, sort code, routing number", _ACCOUNTS),
-    "phone": _phrases(
-        """my number, your number, mera number, aapka number, apna number, मेरा नंबर, आपका नंबर,
-        अपना नंबर, registered number, new number, alternate number, rufnummer, meine nummer,
-        mon numéro, call me on, reach me at, reach me on""",
-        _PHONES,
-    ),
-    "aadhaar": _phrases(
-        "aadhaar, aadhar, adhar, adhaar, आधार, aadhaar card, aadhar card, आधार कार्ड",
-        "aadhaar, aadhar, आधार, aadhaar card, aadhar card, आधार कार्ड",
-    ),
-    "pan": _phrases("pan, pancard, pan card, पैन, पैन कार्ड", "pan, pan card, पैन, पैन कार्ड"),
-    "ssn": _phrases(
-        "ssn, s s n, social, social security, sécurité sociale",
-        "social security, sozialversicherung, sécurité sociale",
-    ),
-    "upi": _phrases("vpa, upi address, upi handle", "upi, u p i, यूपीआई, gpay, paytm, phonepe"),
-    "email": _phrases(
-        """email, e mail, email address, e mail address, mail address, imel, ईमेल, emailadresse,
-        mailadresse, adresse mail, adresse email, courriel""",
-        "email, e mail, mail, imel, ईमेल, मेल",
-    ),
-    "number": _phrases("ending in, ending with, ends in, ends with, ending, starts with, digits"),
-}
-# These are only what a secret belongs to: "my card was charged 40" holds none.
-MENTIONS = {
-    "card": _phrases(_CARDS),
-    "account": _phrases(_ACCOUNTS),
-    "phone": _phrases(_PHONES),
-    "upi": _phrases("upi, यूपीआई"),
-}
-HARMLESS = {
-    "reference": _phrases(
-        """zip, zip code, postcode, post code, postal code, area pin code, area pincode,
-        area ka pin code, delivery pin code, delivery pincode, error code, promo code, coupon code,
-        discount code, confirmation number, postleitzahl, code postal, pnr""",
-        _THINGS,
-    ),
-    "thing": _phrases(_THINGS + ", press, iphone, windows, address, live at, po box"),
-    "amount": _phrases("""amount, bill, balance, total, price, cost, costs, fee, fees, charge,
-        charges, charged, billed, paid, pay, paying, payment, owe, owed, refund, refunded, debited,
-        deducted, credited, spent, worth, limit, salary, emi, premium, rent, deposit, deposited,
-        withdrew, withdraw, transferred, recharge, cashback, discount, penalty, fine of, plan, due,
-        outstanding, comes to, quoted, how much, how many, how long, how old, quantity, score,
-        reading, mileage, age, kitna, kitne, kitni, rakam, keemat, कितना, कितने, कितनी, रकम, राशि,
-        कीमत, बैलेंस, बिल, रिफ़ंड, पेमेंट, betrag, kostet, preis, summe, wie viel, wie viele, montant, prix,
-        coûte, payé, combien"""),
-    "date": _phrases("""date, dated, when, what time, which year, what year, year, born, birthday,
-        date of birth, dob, expiry, expires, expiration, valid till, valid until, kab, tarikh,
-        taarikh, tareekh, कब, तारीख, जन्मतिथि, wann, datum, geburtsdatum, geboren, quand,
-        date de naissance"""),
-}
-
-CURRENCIES = _words("""
+CURRENCIES = words_of("""
     rs inr usd eur gbp rupee rupees rupaye rupay rupaiye rupye rupe rupiya rupaya paise paisa dollar
     dollars buck bucks cent cents pound pounds pence quid euro euros centimes francs k grand
     रुपये रुपए रुपया रूपये रूपए रु पैसे डॉलर $ ₹ € £ /-
+    dirham dirhams yen riyal pesos p rupiye rupae
 """)
-UNITS = _words("""
+UNITS = words_of("""
     second seconds sec secs minute minutes min mins moment hour hours hrs day days night nights week
     weeks month months year years working business times time percent per % digit digits character
     characters gb mb tb kb mbps gbps gig gigs kg kilo kilos grams g km kms kilometers kilometres
@@ -109,112 +27,179 @@ UNITS = _words("""
     passengers tickets payments installments instalments transactions charges attempts cards
     accounts lines channels pages copies stars rooms am pm oclock o'clock minat ghanta ghante
     ghanton din dino dinon hafte hafta mahine mahina mahino saal sal baar bar baje tarikh tareekh
-    taarikh log pratishat ank सेकंड मिनट घंटा घंटे घंटों दिन दिनों हफ्ते हफ्ता महीने महीना महीनों साल बार बजे
-    तारीख लोग प्रतिशत अंक अंकों किलो sekunden minuten stunde stunden tag tage tagen wochen monate
-    monaten jahre jahren uhr mal prozent stück secondes heure heures h jour jours semaines mois ans
-    fois
+    taarikh log pratishat ank सेकंड मिनट घंटा घंटे घंटों दिन दिनों हफ्ते हफ्ता महीने महीना महीनों
+    साल बार बजे तारीख लोग प्रतिशत अंक अंकों किलो sekunden minuten stunde stunden tag tage tagen
+    wochen monate monaten jahre jahren uhr mal prozent stück secondes heure heures h jour jours
+    semaines mois ans fois unit gallon gallons litre liter gram mg milligrams ton tons tonnes ounces
+    lbs foot metre meter kilometre kilometer yards acres sq square megs meg megabits gigabytes watt
+    kw hp cc psi mph amp shares miles adults children kids guests seats members employees devices
+    tablets bottles bags reports visits tries goes dozen star point bhk btu pc pcs kist kisten logon
+    bje percentage यूनिट किस्त हफ़्ते ग्राम लीटर
 """)
 # Hindi puts the verb last: "500 kat gaye", "500 ka recharge".
-PAYMENTS = _words("""
+PAYMENTS = words_of("""
     kat kate kata cut kaat kaate katey debit debited deducted deduct credited charged charge refund
     refunded recharge bill plan payment pay paid jama bhare bhara diye transfer extra wapas vapas
-    cashback discount fee balance emi कट कटे काट काटे जमा भरे दिए वापस रिचार्ज बिल रिफ़ंड पेमेंट bezahlt
-    abgebucht
+    cashback discount fee balance emi कट कटे काट काटे जमा भरे दिए वापस रिचार्ज बिल रिफ़ंड पेमेंट
+    bezahlt abgebucht lagega lagegi lagenge lage laga lagta lagte banega banegi banenge milega
+    milegi milenge bache bacha baaki baki nikale nikle bheje bheja kiraya off each per plus monthly
+    late including लगेगा लगेंगे लगे मिलेंगे बाकी भेजे
 """)
-STREETS = _words("street st road rd avenue ave lane drive boulevard marg nagar way court rue")
-MONTHS = _words("""
+MONTHS = words_of("""
     january february march april may june july august september october november december jan feb
-    mar apr jun jul aug sep oct nov dec janvari farvari जनवरी फ़रवरी मार्च अप्रैल मई जून जुलाई
-    अगस्त सितंबर सितम्बर अक्टूबर अक्तूबर नवंबर नवम्बर दिसंबर दिसम्बर januar februar märz mai juni juli
-    oktober dezember janvier février mars avril juin juillet août septembre octobre novembre
-    décembre
+    janwari farwari aprail julai agast sitambar aktubar navambar disambar mar apr jun jul aug sep
+    oct nov dec janvari farvari जनवरी फ़रवरी मार्च अप्रैल मई जून जुलाई अगस्त सितंबर सितम्बर अक्टूबर
+    अक्तूबर नवंबर नवम्बर दिसंबर दिसम्बर januar februar märz mai juni juli oktober dezember janvier
+    février mars avril juin juillet août septembre octobre novembre décembre
 """)
-ORDINALS = _words("""
+ORDINALS = words_of("""
     first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
     fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth
+    twentyfirst twentysecond twentythird twentyfourth twentyfifth twentysixth twentyseventh
+    twentyeighth twentyninth thirtyfirst pehli pahli पहली
 """)
-BEFORE_YEARS = _words("in since from until till by of a before after seit im depuis en सन")
-AFTER_YEARS = _words("mein me men se tak model में से तक")
-BEFORE_TIMES = _words("at by around until till before after from between um vers")
-NEGATIONS = _words("not don't dont can't cant haven't lost instead nahi nahin नहीं nicht keine pas")
+BEFORE_YEARS = words_of("in since from until till by of a before after seit im depuis en सन")
+AFTER_YEARS = words_of("mein me men se tak model में से तक")
+BEFORE_TIMES = words_of("at by around until till before after from between um vers")
+NEGATIONS = words_of("""
+    not never don't dont can't cant cannot haven't havent didn't didnt doesn't doesnt isn't isnt
+    won't wont wasn't wasnt lost forgot forgotten instead nahi nahin nhi mat bhool नहीं मत भूल nicht
+    keine pas
+""")
 
-FILLERS = _words("uh um uhm er erm ah eh hmm hm mm äh ähm euh उम अं हम्म")
+FILLERS = words_of("uh um uhm er erm ah eh hmm hm mm äh ähm euh उम अं हम्म")
 # Said between the groups of one number.
-JOINERS = FILLERS | _words("""
+JOINERS = FILLERS | words_of("""
     dash hyphen space slash point dot comma and then next sorry no okay ok yes yeah haan aur phir
     fir और फिर हाँ und dann strich et puis tiret plus
 """)
-RANGES = _words("to or and se ya से या bis oder a ou")
-COPULAS = _words("""
-    is it's its that's are was were be hai hain he h tha hoga है हैं था ist lautet war est c'est
+RANGES = words_of("to or and se ya से या bis oder a ou")
+COPULAS = words_of("""
+    is it's its that's thats are was were be hai hain he h tha thi hoga है हैं था ist lautet war est
+    c'est
 """)
 # These carry a number and say nothing about it.
 CARRIERS = (
     JOINERS
     | COPULAS
-    | _words("""
-    it that this the my your our a an so well oh right sure alright fine here goes go ahead on got
-    i me have has would will should think believe guess like just only about around roughly of
-    please sir ma'am madam thanks thank you again correct yep mhm mmhmm uhhuh huh number no as
-    follows says reads said now actually ji han ha achha acha accha theek thik mera meri mere aapka
-    apka aapki ye yeh yah wo woh vo toh to ka ki ke likhiye likho boliye bas sirf lagbhag
-    जी हां अच्छा ठीक मेरा मेरी आपका आपकी ये यह वो तो का की के लिखिए बोलिए नंबर ja also das die der mein
-    meine ihre es genau bitte beträgt von oui alors le la mon ma votre de du voilà d'accord bon
+    | words_of("""
+    it that this the my your our a an so well oh right sure alright fine here goes go ahead on got i
+    me have has would will should think believe guess like just only about around roughly of please
+    sir ma'am madam thanks thank you again correct yep mhm mmhmm uhhuh huh number no as follows says
+    reads said now actually ji han ha achha acha accha theek thik mera meri mere aapka apka aapki ye
+    yeh yah wo woh vo toh to ka ki ke likhiye likho boliye bas sirf lagbhag जी हां अच्छा ठीक मेरा
+    मेरी आपका आपकी ये यह वो तो का की के लिखिए बोलिए नंबर ja also das die der mein meine ihre es
+    genau bitte beträgt von oui alors le la mon ma votre de du voilà d'accord bon
 """)
 )
-REQUESTS = _words("""
+REQUESTS = words_of("""
     what what's which how when can could may tell give confirm provide share spell read need enter
-    please kya kab kitna kitne kitni bataiye batayein bataye batao bata boliye dijiye chahiye क्या
+    please whats where kindly take require bolo bolenge batayenge bataen likhwa milega
+    kya kab kitna kitne kitni bataiye batayein bataye batao bata boliye dijiye chahiye क्या
     कब कितना कितने बताइए बताइये बताएं बताओ बता बोलिए दीजिए चाहिए wie wann welche nennen bitte quel
     quelle quand combien donnez pouvez
 """)
-QUANTITY_QUESTIONS = _words("""
+QUANTITY_QUESTIONS = words_of("""
     much many long old amount balance total price cost quantity reading mileage kitna kitne kitni
-    rakam कितना कितने कितनी रकम राशि betrag viel viele montant combien when date time year birth dob
-    birthday expiry expiration kab tarikh कब तारीख जन्मतिथि wann datum geburtsdatum quand naissance
+    rakam कितना कितने कितनी रकम राशि betrag viel viele montant combien when date time year
+    expiry expiration kab tarikh कब तारीख wann datum quand
 """)
-# An address or a PAN is made of anything but these.
+# The small words and verbs of any conversation. A secret in words is made of anything but these.
 COMMON = (
-    (CARRIERS | REQUESTS | NEGATIONS | UNITS)
-    | _words("""
+    (CARRIERS | REQUESTS | NEGATIONS | CURRENCIES)
+    | words_of("""
     i'm i'll i've i'd we we'll we've us you're you'll they them he she his her their there there's
     these those who why where but or if because for from with without in into at by up out off over
-    back do does did done doesn't didn't isn't wasn't won't am been being had get gets getting
-    take send sent sending write use used using try tried let let's see look looking check checking
-    find hold wait hang know remember want make change changed update updated reach contact call
-    mail work works keep say repeat hear help come came going went give gave put note noted
-    register registered linked link verify verified receive received same old new other another
-    wrong good great perfect lovely wonderful excellent course certainly absolutely problem one all
-    any some very too also still already never always yet today tomorrow yesterday soon shortly
-    file address id name personal small capital lowercase letters letter spelled spelt word
-    hello hi bye welcome anything else nothing something much more ready down full blocked missing
-    invalid incorrect available online website site visit than mine yours
-    main mai mein hum aap aapko mujhe ko se par pe bhi hi ho hoon hu hun kar karo karein kijiye raha
-    rahi rahe gaya gayi diya liya lijiye bhej bhejo wala wali wahi ruko rukiye abhi ek dhanyavad
-    shukriya bilkul zaroor likh मैं में हम आप मुझे को से पर भी हो हूँ कर रहा रही गया भेज दीजिये रुकिए अभी एक
-    धन्यवाद शुक्रिया ich sie wir und nicht an zu mit ein eine einen danke gerne natürlich je vous
-    nous à un une merci bien sûr
+    back do does did done doesn't didn't isn't wasn't won't am been being had get gets getting take
+    send sent sending write use used using try tried let let's see look looking check checking find
+    hold wait hang know remember want make change changed update updated reach contact call mail
+    work works keep say repeat hear help come came going went give gave put note noted register
+    registered linked link verify verified receive received same old new other another wrong good
+    great perfect lovely wonderful excellent course certainly absolutely problem one all any some
+    very too also still already never always yet today tomorrow yesterday soon shortly file address
+    id name personal small capital lowercase letters letter spelled spelt word hello hi bye welcome
+    anything else nothing something much more ready down full blocked missing invalid incorrect
+    available online website site visit than mine yours main mai mein hum aap aapko mujhe ko se par
+    pe bhi hi ho hoon hu hun kar karo karein kijiye raha rahi rahe gaya gayi diya liya lijiye bhej
+    bhejo wala wali wahi ruko rukiye abhi ek dhanyavad shukriya bilkul zaroor likh मैं में हम आप
+    मुझे को से पर भी हो हूँ कर रहा रही गया भेज दीजिये रुकिए अभी एक धन्यवाद शुक्रिया ich sie wir und
+    nicht an zu mit ein eine einen danke gerne natürlich je vous im ill ive youre youll youve you've
+    you'd we're weve theyre they're theres whats hes shes he's she's him our ours whose who's
+    where's here's that'll it'll it'd lets wouldn't couldn't might they'll they've u ur pls plz
+    however ouch must shall shouldn't aren't hasn't hadn't having doing makes made needs needed
+    wanted wants gone gives given giving takes took taken taking sends says saying told telling
+    asked ask asking tries trying seems seem looks found thought knew forget set type typed typing
+    entered entering called named calling shows showing show matches match matched works worked
+    working keeps kept moved moving live lived living stay staying mean meant suppose hope
+    understand appreciate speak speaking talk talking open opened reset expired locked accepted
+    confirmed checked saved second seconds sec minute minutes moment time times day days week weeks
+    month months year years maybe probably perhaps possibly definitely obviously honestly really
+    pretty quite even ever either neither both each every few lot bit most such own last first later
+    earlier ago once twice while since until before after though although unless whether through
+    under between near anyway sometimes usually currently recently away please kindly nope yup aye
+    wow oops gosh god dear cheers brilliant cool nice fantastic super exactly indeed understood
+    afraid worry worries morning afternoon evening tonight thing things stuff way idea sort kind
+    whole rest part answer question questions hint details detail information security verification
+    purposes record records system screen phone account card lower upper case uppercase caps
+    capitals spaces together spelling temporary current present correct usual simple easy hard long
+    short mr mrs ms miss dr maam mam maine humne aapne usne unhone mujhko hume hamein usko unko isko
+    uska uski uske unka unki unke iska iski iske apni apne aapke aapse hamara hamari hamare tum koi
+    kuch sab sabhi is us isme usme yahan wahan kahan kaun kaunsa kaise kyun kyon kyunki jo jab tab
+    agar lekin magar ya ne tak liye na naa arre arey are bhai bhaiya sahab saab beta didi yaar ab
+    aaj kal pehle baad aage wapas dobara hoga hogi honge hua hui hue hota hoti hote karna karke
+    karta karti karte kiya kiye kare karen karenge karunga karungi karwa kijiyega dena dijiyega deta
+    deti dete denge diye di de do lo le lena likha likhi bol bola bolo bolta bolti bataya batata
+    batati batana bheja bhejna bhejiye bhejun aa aaya aayi aaye aata aati aayega aayegi ja jaa jao
+    jata jayega jayegi jaayega gaye sakta sakti sakte rakha rakhi rakhna rakh kardo kardi batado
+    bhul kisiko kisi daal daala daali dala daaliye mil mila mili dekh dekho dekhiye dikh dikha chal
+    lag laga lagta yaad pata naam sahi galat poora pura poori naya nayi naye purana shayad matlab
+    yahi usi isi sirji dhanyavaad namaste badal badalna khul chahte हूं हैं था थी थे होगा हुआ करें
+    करना किया कीजिए दिया लिया दो लो लीजिए लिख बोल बताया आया आई गई सकते मैंने आपने आपको आपके मेरे
+    अपना अपनी उनका उसका कोई कुछ यहाँ वहाँ कहाँ जो अगर लेकिन या ने तक लिए अब आज पहले बाद आगे याद पता
+    नाम सही गलत पूरा नया शायद वही सर मैडम भैया रखा डाल मिल nous à un une merci bien sûr
 """)
-) - {"g", "h"}
+) - {"h", "k", "p", "grand", "buck", "penny"}
 
-LETTER_NAMES = _words("""
+LETTER_NAMES = words_of("""
     ay bee cee see dee ee eff ef gee aitch jay kay el em en pee cue queue ar ess tee vee ex why zed
     zee alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike oscar
     papa quebec romeo sierra tango uniform victor whiskey xray yankee zulu
     ए बी सी डी ई एफ़ जी एच आई जे के एल एम एन पी क्यू आर एस टी यू वी डब्ल्यू एक्स वाई ज़ेड
 """)
-AT_SIGNS = _phrases("""at the rate of, at the rate, at rate, at d rate, attherate, atdrate, at sign,
+AT_SIGNS = phrases_of("""at the rate of, at the rate, at rate, at d rate, attherate, atdrate,
+    at sign,
     at symbol, एट द रेट, ऐट द रेट, एट दी रेट, एट दा रेट, et da ret, et d ret, arobase,
     klammeraffe""")
-PLAIN_ATS = _words("at add @ ät एट ऐट")
-DOTS = _words("dot period point punkt डॉट डाट daut")
-ADDRESS_SIGNS = DOTS | _words("underscore dash hyphen plus unterstrich tiret अंडरस्कोर")
-ENDINGS = _words("com in org net edu gov co io uk de fr info me कॉम काम इन kom")
-MAIL_HOSTS = _words("""
-    gmail googlemail yahoo hotmail outlook icloud rediffmail rediff protonmail aol gmx जीमेल याहू
+PLAIN_ATS = words_of("at add @ ät एट ऐट")
+DOTS = words_of("dot period point punkt डॉट डाट daut")
+ADDRESS_SIGNS = DOTS | words_of("underscore dash hyphen plus unterstrich tiret अंडरस्कोर")
+ENDINGS = words_of(
+    "com in org net edu gov co io uk de fr info me us ca au nz ie biz ai app dev eu कॉम काम इन kom"
+)
+MAIL_HOSTS = words_of("""
+    proton comcast btinternet zoho ymail gmail
+    googlemail yahoo hotmail outlook icloud rediffmail rediff protonmail aol gmx जीमेल याहू
     jimel
 """)
-UPI_HANDLES = _words("""
+UPI_HANDLES = words_of("""
+    icici hdfcbank hdfc sbi axisbank axis kotak yesbank idfcbank pnb barodampay airtel jio fbl
     upi ybl ibl axl apl paytm ptyes ptsbi pthdfc ptaxis okaxis oksbi okicici okhdfc okhdfcbank
     पेटीएम वाईबीएल
+""")
+
+TITLES = words_of(
+    "mr mrs ms miss dr doctor mister shri shree smt श्री श्रीमती herr frau monsieur madame"
+)
+# Said while a password or an id is spelled.
+SYMBOLS = ADDRESS_SIGNS | words_of("""
+    hash hashtag star asterisk exclamation point bang ampersand percent symbol sign mark @ % $
+""")
+CASES = words_of("capital small lowercase uppercase lower upper caps chhota chhote bada")
+QUESTION_WORDS = words_of("""
+    what what's whats which where how who when kya kaun kaunsa kaunsi kis kahan kab kitna kitne
+    kitni kaise क्या कौन किस कहाँ कब कितना कितने कैसे wie wo wann welche quel quelle combien
+""")
+AGAIN = words_of("""
+    again repeat spell spelling spelt sorry pardon slowly rest next ahead continue dobara phir aage
+    दोबारा फिर आगे
 """)

@@ -8,8 +8,10 @@ from pydantic import AfterValidator, Field, StringConstraints
 from sunwai.settings.section import Phrase, Section
 
 Kind = Literal[
-    "card", "cvv", "pin", "otp", "account", "phone", "aadhaar", "pan", "ssn", "upi", "email"
-]
+    "card", "cvv", "pin", "otp", "account", "phone", "aadhaar", "pan", "ssn", "upi", "email",
+    "password", "dob", "address", "name",
+]  # fmt: skip
+DEFAULT_KINDS = tuple(kind for kind in get_args(Kind) if kind != "name")
 
 
 def _usable(pattern: str) -> str:
@@ -27,7 +29,7 @@ PatternName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z_]{0,29
 
 class RedactionSettings(Section):
     enabled: bool = True
-    kinds: tuple[Kind, ...] = get_args(Kind)
+    kinds: tuple[Kind, ...] = DEFAULT_KINDS
     patterns: dict[PatternName, Annotated[str, AfterValidator(_usable)]] = Field(default={})
     harmless: tuple[Phrase, ...] = ()
     keep_metadata: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ import unicodedata
 SENTENCE_ENDS = (".", "?", "!", "।", "॥")
 CLOSERS = "\"'”’»)]"
 BREAKS = ("-", "–", "—", "...", "…")
+MAX_WORD_LENGTH = 200
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -102,7 +103,9 @@ _POSSIBLE_HESITATION = re.compile(
 
 def bare(text: str) -> str:
     """The word in lower case, without the punctuation around it. It may be empty."""
-    text = unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    if len(text) <= MAX_WORD_LENGTH:  # the work grows with the square of a run of accents
+        text = unicodedata.normalize("NFC", text)
+    text = text.lower().replace("’", "'")
     kept = [at for at, sign in enumerate(text) if unicodedata.category(sign)[0] in "LMN"]
     return text[kept[0] : kept[-1] + 1] if kept else ""
 

@@ -1,0 +1,57 @@
+"""Where a secret in words begins and ends. A word too many is masked, rather than one too few."""
+
+from collections.abc import Mapping
+
+from sunwai.redaction import vocabulary as words
+from sunwai.redaction.cues import UNKNOWN
+from sunwai.redaction.tokens import Token
+from sunwai.redaction.turn import Turn
+
+KINDS = ("address", "email", "upi", "password")
+MAX_GAP = 3
+_NEW_SUBJECT = words.words_of("""
+    i i'm im i'll ill you we he she they his her my your but or name naam
+""")
+
+
+def widened(turn: Turn, kinds: Mapping[int, str]) -> dict[int, str]:
+    """With the unusual words and the numbers near each secret, and the small words between."""
+    found: dict[int, str] = {}
+    for at, kind in kinds.items():
+        for step in (-1, 1):
+            if kind in KINDS and kinds.get(at + step) != kind:
+                found |= dict.fromkeys(_beside(turn, at, step, kinds), kind)
+    return found | dict(kinds)
+
+
+def _beside(turn: Turn, edge: int, step: int, kinds: Mapping[int, str]) -> range:
+    tokens, last, at = turn.tokens, edge, edge + step
+    while 0 <= at < len(tokens) and abs(at - last) <= MAX_GAP + 1:
+        token = tokens[at]
+        if at < turn.start or tokens[min(at, at - step)].is_full_stop or _is_other_talk(token):
+            break
+        if at in kinds:
+            last = at if kinds[at] in (*KINDS, UNKNOWN, "pin") else last
+            break
+        adjacent = at - step == last and not tokens[min(at, last)].ends_clause
+        if _is_unusual(token) or (adjacent and _may_belong(token, turn.is_cased)):
+            last = at
+        elif token.is_value and not adjacent and kinds[edge] != "email":
+            break
+        at += step
+    return range(edge + step, last + step, step)
+
+
+def _is_other_talk(token: Token) -> bool:
+    is_cue = token.cue is not None and not token.capital and token.named not in ("address", "pin")
+    return is_cue or token.measured or token.key in _NEW_SUBJECT
+
+
+def _is_unusual(token: Token) -> bool:
+    return token.stands_out and token.key not in ("one", "ek")
+
+
+def _may_belong(token: Token, is_cased: bool) -> bool:
+    if token.atoms and not token.common:
+        return True
+    return not is_cased and token.is_value
