@@ -42,13 +42,17 @@ def _is_a_list_of_places(phrase: Phrase) -> bool:
     commas = sum(token.ends_clause for token in own[:-1])
     is_about, is_placed = phrase.turn.is_about(KIND), bool(phrase.keys & (_SIGNS | DIRECTIONS))
     if not names or not any(token.certain for token in own):
-        return is_about and is_placed and names > 1 and commas > 0
+        return is_placed and names > 1 and commas > (not is_about)
     is_numbered = any(token.certain for token in own[:2])
+    # "12 The Larches, Horsham"
+    is_listed = is_numbered and not own[-1].certain and commas > 0 and names > 1
+    if is_listed and not own[0].ends_clause and len(phrase.turn.digits(phrase.span[:3])) < 4:
+        return True
     signs = (
         is_about,
         is_placed,
         commas > 1,
-        is_numbered and not own[-1].certain and commas > 0 and names > 1,
+        is_listed,
         is_numbered and bool(keys_of(own[1:5]) & DIRECTIONS),
     )
     return sum(signs) > 1

@@ -67,6 +67,7 @@ _NAMES = {
     "pin": phrases_of("""pin, mpin, tpin, p i n, pin number, pin code, pincode, पिनकोड, passcode,
         pass code, पिन, geheimzahl, combination, combo's, combo is, padlock, keypad, lockbox,
         key safe, code secret, code confidentiel""")
+    + _pairs("key, keyed, keying, punch, punched, typed", "in")
     + _pairs("gate, door, keypad, access, alarm, entry, lock, unlock", "code"),
     "otp": phrases_of("""otp, o t p, otipi, one time password, one time passcode, one time code,
         one time pin, onetime password, code, kod, ओटीपी, ओ टी पी, कोड, bestätigungscode"""),
@@ -84,7 +85,7 @@ _NAMES = {
     + _numbered("aadhaar, aadhar, आधार, aadhaar card, aadhar card, आधार कार्ड"),
     "pan": phrases_of("pan, pancard, pan card, पैन, पैन कार्ड, permanent account number")
     + _numbered("pan, pan card, पैन, पैन कार्ड"),
-    "ssn": phrases_of("ssn, s s n, social, social security, sécurité sociale")
+    "ssn": phrases_of("ssn, s s n, ni number, social, social security, sécurité sociale")
     + _numbered("social security, national insurance, tax, sozialversicherung, sécurité sociale"),
     "upi": phrases_of("vpa, upi address, upi handle")
     + _numbered("upi, u p i, यूपीआई, gpay, paytm, phonepe"),
@@ -110,7 +111,7 @@ _NAMES = {
         गाड़ी""",
     )
     + _pairs("city, town", "were you born, you were born")
-    + phrases_of("favourite, favorite, pasandida, पसंदीदा")
+    + phrases_of("pass is, the secret, router key, favourite, favorite, pasandida, पसंदीदा")
     + _pairs("wifi, network, encryption, wpa, security", "key"),
     # Whatever is asked next is one of these.
     "challenge": _pairs(
@@ -129,7 +130,8 @@ _NAMES = {
         door number, flat number, street name, which flat, kaunsa flat, which street""")
     + _pairs("live, lives, living, reside, residing, stay, staying", "at, on")
     + _pairs("i've, we, we've, have, just", "moved to")
-    + phrases_of("still at, first line, h no, hno, care of")
+    + _pairs("rehta, rehti, rehte, rahta, rahti, रहता, रहती, रहते", "hoon, hu, hun, hain, हूँ, हैं")
+    + phrases_of("you're at, still at, first line, h no, hno, care of")
     + _pairs("ka, apna, aapka, mera, poora, pura, naya, liye", "pata")
     + _pairs("का, अपना, आपका, मेरा, पूरा, नया, लिए", "पता"),
     "name": phrases_of("""name, names, surname, naam, नाम, nachname, nom, speaking with,

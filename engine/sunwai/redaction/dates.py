@@ -10,7 +10,7 @@ from sunwai.redaction.turn import Turn
 
 _MONTHS = words.MONTHS | {"sept"}  # which is also seven in French
 _ALSO_WORDS = {"may", "mai", "mar", "mars"}
-_FEASTS = words.words_of("christmas halloween valentine's valentines eve year's")
+_FEASTS = words.words_of("christmas halloween valentine's valentines eve")
 _WORDS = _MONTHS | _FEASTS | words.ORDINALS
 _LINKS = words.FILLERS | words.words_of("""
     of the and in hai है slash dash dot oh o year day no sorry tarikh tareekh san saal तारीख सन् सन
@@ -52,8 +52,10 @@ class Date:
         """As in "the sixth of May, fifty-nine"."""
         spoken_days = sum(token.is_day and not token.written for token in self.own)
         is_sum = any(atom.role == "scale" for token in self.own for atom in token.atoms)
-        is_whole = self.has_month and self.numbers and len(self.numbers) + spoken_days > 1
-        if not is_whole or is_sum or self.year or self.own[-1].measured:
+        has_day = len(self.numbers) + spoken_days > 1
+        is_whole = self.has_month and self.numbers and (has_day or not self.dates_an_event)
+        last = self.own[-1]
+        if not is_whole or is_sum or self.year or last.measured or not last.certain:
             return None
         return int(self.numbers[-1]) if len(self.numbers[-1]) == 2 else None
 
@@ -113,7 +115,9 @@ def _trimmed(turn: Turn, chain: Sequence[int]) -> range:
     start, stop = sure[0], sure[-1] + 1
     if start > chain[0] and tokens[start - 1].key not in ("to", "for", "too"):
         start -= 1
-    if keys_of(turn.before(start, 1)) & {"the", "new"}:
+    if [token.key for token in turn.before(start, 2)] == ["year's", "new"]:
+        start -= 2
+    elif keys_of(turn.before(start, 1)) == {"the"}:
         start -= 1
     following = tuple(token.key for token in tokens[stop : stop + 3])
     if said := next((one for one in _YEARS_IN_WORDS if following[: len(one)] == one), None):

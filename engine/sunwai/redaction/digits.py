@@ -198,7 +198,8 @@ class DigitReader:
 
     def _continues_secret(self, run: Run) -> bool:
         """The piece of speech before ended on a secret's digits."""
-        before = next((token for token in run.before if token.key not in words.JOINERS), None)
+        said = (token for token in run.before if token.key not in words.JOINERS and not token.atoms)
+        before = next(said, None)
         return before is not None and before.masked in KINDS
 
     def _may_go_on(self, run: Run) -> bool:
@@ -219,8 +220,8 @@ class DigitReader:
             if harmless.fits(run, cue.kind) and not (named and run.previous in words.COPULAS):
                 return True
         announced = self._announced(run)
-        if announced and announced != "reference" and harmless.fits(run, announced):
-            return True
+        if announced not in ("", "reference") and harmless.fits(run, announced):
+            return announced != "count" or not self._is_due
         if run.size > 2 and any(known.endswith(run.digits) for known in self._known):
             return not (self._is_due and run.is_bare and run.digits not in self._known)
         return False
@@ -238,7 +239,7 @@ class DigitReader:
             return not belongs and not (self._awaited and run.size > 2)
         if not harmless.is_short(run):
             return self._is_about_money(run) and harmless.fits(run, "amount") and not self._is_due
-        if self._under_way and _puts_right(run):
+        if self._is_due and _puts_right(run):
             return False
         if run.size <= 2:
             return not (belongs or (self._awaited and named)) or bool(run.following)

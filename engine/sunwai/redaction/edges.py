@@ -52,6 +52,6 @@ def _is_unusual(token: Token) -> bool:
 
 
 def _may_belong(token: Token, is_cased: bool) -> bool:
-    if token.atoms and not token.common:
+    if (token.atoms and not token.common) or token.is_day:
         return True
     return not is_cased and token.is_value

@@ -1,6 +1,7 @@
 """The signs that a run of digits is an amount, a date, a quantity or a reference."""
 
 import re
+from collections.abc import Iterable
 
 from sunwai.redaction import vocabulary as words
 from sunwai.redaction.runs import Run
@@ -129,6 +130,8 @@ def fits(run: Run, kind: str) -> bool:
         is_price = sizes in ([1, 2, 2], [2, 2, 2]) and not run.own[0].written
         is_reading = run.size <= 5 and not run.is_doubled and _follows_reading(run)
         return is_price or is_reading or _is_one_number(run, MAX_AMOUNT_DIGITS) or is_formatted(run)
+    if kind == "count":
+        return len(run.numbers) == 1 and run.size <= 2
     if kind == "date":
         month = run.size == 4 and 0 < int(run.digits[:2]) <= 12
         return month or _is_day_or_year(run.digits) or _is_time(run) or is_formatted(run)
@@ -194,8 +197,18 @@ def passes_luhn(number: str) -> bool:
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
-def is_plain(run: Run) -> bool:
-    """It is plainly an amount, a time or a reference, and so no part of a secret in words."""
+def mark_measured(runs: Iterable[Run]) -> None:
+    """Marks the plain numbers and their units, so that no secret in words takes them in."""
+    for run in runs:
+        for part in run.parts:
+            if part.own[0].certain and _is_plain(part):
+                unit = part.after[:1] if part.following in words.UNITS else []
+                for token in (*part.own, *unit):
+                    token.measured = True
+
+
+def _is_plain(run: Run) -> bool:
+    """It is plainly an amount, a time or a reference."""
     unit = run.following in words.UNITS and run.following not in _IN_ADDRESSES
     priced = run.following in words.CURRENCIES and run.following not in _IN_ADDRESSES
     priced |= run.previous in _BEFORE_MONEY

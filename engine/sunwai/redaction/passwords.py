@@ -22,6 +22,7 @@ _TALK = _PERSONS | words.NEGATIONS | words.QUESTION_WORDS
 _NO_PART = words.words_of("him her in at with something all kar karo do daal mein se wala please")
 _TIMES = words.words_of("last yesterday today now again then before earlier")
 _ENDS = _TIMES | _TALK | _NO_PART | LEADS | CONJUNCTIONS - {"like"}
+_DEFAULTS = words.words_of("password welcome hello secret security phone please")
 _OPENERS = ("go", "no", "my", "The")
 _CHANGES = words.words_of("set change changed changing reset update updated")
 _USES = words.words_of("use used put typed typing tried entered starts")
@@ -45,6 +46,8 @@ def find_passwords(turn: Turn) -> Iterator[Found]:
     about = turn.is_about(KIND) or turn.is_about("challenge")
     spans = [range(at, at + 1) for at, one in enumerate(turn.tokens) if _has_shape(one, about)]
     spans += _with_signs(turn, about)
+    defaults = (at + 2 for at in turn.cue_ends(KIND) if _is_a_default(turn.after(at, 3)))
+    spans += (range(at, at + 1) for at in defaults)
     if about or (_tells_spelling(turn.tokens) and not turn.is_about("name")):
         spans += (_secret_in(phrase, about) for phrase in phrases(turn, _LINKS))
     return (Found(span, KIND) for span in spans if span)
@@ -58,6 +61,12 @@ def _has_shape(token: Token, about: bool) -> bool:
     letters = sum(len(part) for part in token.parts if not part.isdecimal())
     is_mixed = letters > 2 and text[:1].isalpha() and len(token.key) - letters < 6
     return token.named == KIND or bool(_SHAPES.search(text)) or (about and is_mixed)
+
+
+def _is_a_default(following: Sequence[Token]) -> bool:
+    """As in "the password is welcome", whose word would pass for talk."""
+    keys = [token.key for token in following]
+    return len(keys) == 2 and keys[0] in words.COPULAS and keys[1] in _DEFAULTS
 
 
 def _with_signs(turn: Turn, about: bool) -> Iterator[range]:
@@ -119,6 +128,9 @@ def _whole_answer(phrase: Phrase) -> range:
     for count, token in enumerate(phrase.before(SMALL_WORDS + 1), 1):
         if token.key in LEADS or token.named:
             break
+        if token.key == "i" and _is_after_is(phrase, count):  # "My password is I love pizza."
+            start = phrase.span.start - count
+            break
         if count > SMALL_WORDS or token.key in _TALK or token.is_value:
             return phrase.span if phrase.is_answer else NOTHING
         if token.key not in _NO_PART and (not token.carries or token.text in _OPENERS):
@@ -131,6 +143,11 @@ def _whole_answer(phrase: Phrase) -> range:
             break
         stop = stop if token.carries else phrase.span.stop + count
     return range(start, stop)
+
+
+def _is_after_is(phrase: Phrase, count: int) -> bool:
+    beyond = phrase.before(count + 2)[count:]
+    return len(beyond) == 2 and beyond[0].key in words.COPULAS and beyond[1].named == KIND
 
 
 def _ends_in_digits(phrase: Phrase) -> bool:

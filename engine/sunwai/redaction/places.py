@@ -19,7 +19,8 @@ _STREETS = _SURE_STREETS | words_of(
 _PERHAPS_STREETS = words_of("""
     st drive dr way court ct close place square circle gardens garden grove hill park row walk
     parade green view rise fold trail loop ridge hollow heights tower towers society complex cottage
-    villa farm estate cross wharf quay yard mount end bazaar bazar market stage extension बाज़ार
+    basti villa farm estate cross wharf quay yard mount end bazaar bazar market stage extension
+    बाज़ार
 """)
 _UNITS = words_of("""
     flat apartment apt plot makaan makan kothi gali sector ward suite rue फ्लैट प्लॉट मकान गली

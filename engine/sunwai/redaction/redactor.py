@@ -19,11 +19,12 @@ from sunwai.redaction.passwords import find_passwords
 from sunwai.redaction.tokens import Token, key_of, tokenise
 from sunwai.redaction.topics import after_turn, with_tail
 from sunwai.redaction.turn import Found, Turn
-from sunwai.redaction.vocabulary import FILLERS, UNITS
+from sunwai.redaction.vocabulary import FILLERS
 from sunwai.settings.redaction import RedactionSettings
 
 # A speaker who goes on for this many words has had another turn.
 TURN_WORDS = 60
+# Ten digits or more of these keep their kind, even beside an address.
 _LONG = (UNKNOWN, "card", "phone", "account", "aadhaar")
 _ASIDES = FILLERS | {"and", "then", "sorry", "okay", "yes", "yeah", "aur", "phir"}
 
@@ -118,12 +119,7 @@ class Redactor:
             if speaker != context.speaker or answers or context.words >= TURN_WORDS:
                 context = replace(context.aged(), speaker=speaker)
         turn = Turn(tokens, len(tail), speaker, context)
-        for run in turn.runs:
-            for part in run.parts:
-                if part.own[0].certain and harmless.is_plain(part):
-                    unit = part.after[:1] if part.following in UNITS else []
-                    for token in (*part.own, *unit):
-                        token.measured = True
+        harmless.mark_measured(turn.runs)
         return turn
 
     def _find(self, turn: Turn, reader: digits.DigitReader | None) -> list[Found]:

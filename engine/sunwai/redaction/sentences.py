@@ -18,15 +18,16 @@ _ABOUT = words_of("""
 _WANTS = words_of("what what's whats tell give confirm spell kya bataiye bata बताइए")
 _OPENS_QUESTION = words_of("and can could may do did is are would will have shall")
 _LOGINS = words_of("login logon signin लॉगिन username encrypted")
+_VERIFYING = words_of("verify verification security identity")
 _TYPING = words_of("type typing typed enter entering")
 # No business needs the name of one of these but as a security question.
 _MEMORIES = words_of("""
     middle mascot mother's mothers mother mom's mum's maa grandmother's grandfather's oldest eldest
-    youngest honeymoon met childhood friend hometown teacher shaadi mayke मायके शादी
+    dog cat married youngest honeymoon met childhood friend hometown teacher shaadi mayke मायके शादी
 """)
-_NAMES = words_of("name surname naam नाम उपनाम mascot city town where hometown")
+_NAMES = words_of("called name surname naam नाम उपनाम mascot city town where hometown")
 _WHERE = words_of("where where's wheres whereabouts kahan kahaan kidhar कहाँ")
-_PLACES = words_of("location street locality colony jagah gaon village मोहल्ला गाँव जगह")
+_PLACES = words_of("location street town area locality colony jagah gaon village मोहल्ला गाँव जगह")
 _GOING = words_of("""
     live living stay staying based located moving send sending ship shipping deliver delivered
     delivering delivery post mail bring going go come pick collect drop install mailed sent shipped
@@ -89,6 +90,10 @@ class Sentence:
         word = keys & {"word", "phrase", "shabd", "शब्द"} and not keys & {"one", "a"}
         typed = keys & _TYPING and keys & {"what", "kya"} and "of" not in keys
         if self.asks and (word or typed or (keys & _MEMORIES and keys & _NAMES)):
+            return "asked"
+        # "To verify you, which city were you married in?"
+        is_test = keys & _VERIFYING and keys & words.QUESTION_WORDS and self.is_question
+        if is_test and not any(token.cue for token in self.own):
             return "asked"
         if self.own[-1].key in ("word", "phrase") and "one" not in keys:
             return "asked"

@@ -1,7 +1,7 @@
 """One turn's words, each with what it could be: digits, a letter, a rare word or part of a cue."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -119,7 +119,7 @@ def tokenise(texts: Sequence[str], cues: Mapping[Keys, Cue | None]) -> list[Toke
     spellings = {text: _spelling(text) for text in set(texts)}
     tokens = [_token(text, spellings[text]) for text in texts]
     _mark_cues(tokens, cues)
-    shouted = len(texts) > 3 and not any(text != text.upper() for text in spellings)
+    shouted = _is_shouted(spellings)
     for at, token in enumerate(tokens):
         token.measured = _HANDLE.fullmatch(token.text) is not None
         if token.cue or token.certain or token.masked:
@@ -137,6 +137,12 @@ def tokenise(texts: Sequence[str], cues: Mapping[Keys, Cue | None]) -> list[Toke
         if at and not tokens[at - 1].ends_sentence and not shouted:
             token.capital = _has_capital(token)
     return tokens
+
+
+def _is_shouted(texts: Collection[str]) -> bool:
+    """All is in capitals, and it is more than a code."""
+    is_wordy = sum(text.isalpha() and len(text) > 1 for text in texts) > 2
+    return is_wordy and all(text == text.upper() for text in texts)
 
 
 def _is_state(token: Token, following: Sequence[Token]) -> bool:

@@ -128,4 +128,6 @@ def _announce(context: Context, sentence: Sentence, speaker: str) -> Context:
             return replace(
                 context, harmless=cue.kind, harmless_turns=HARMLESS_TURNS, not_from=not_from
             )
+    if sentence.own[0].key in ("what", "which") and not cues and speaker == "agent":  # "What size?"
+        return replace(context, harmless="count", harmless_turns=HARMLESS_TURNS, not_from=speaker)
     return context
