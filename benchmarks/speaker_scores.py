@@ -18,9 +18,9 @@ from sklearn.cluster import AgglomerativeClustering
 
 from benchmarks import speaker_calls, speech_times
 from benchmarks.speaker_calls import RATE, TrueCall, through_mulaw
-from benchmarks.speaker_words import Said, Transcriber
+from benchmarks.speaker_words import Said, Transcriber, attribute
 from benchmarks.speech_times import spans_of
-from sunwai import Config, load_config
+from sunwai import CallSetup, Config, load_config
 from sunwai.audio.voice_activity import WINDOW_SAMPLES
 from sunwai.clock import SAMPLE_RATE, Floats, to_samples
 from sunwai.inference import Inline
@@ -45,7 +45,7 @@ class Labelled(NamedTuple):
     start: float
     end: float
     role: str
-    voice: int
+    voice: int | None
 
 
 def voiced(side: Floats) -> list[bool]:
@@ -54,7 +54,8 @@ def voiced(side: Floats) -> list[bool]:
     )
 
 
-def online(tracker: SpeakerTracker, stretches: Sequence[Said]) -> list[Labelled]:
+def online(tracker: SpeakerTracker, stretches: Sequence[Said], as_file: bool) -> list[Labelled]:
+    setup = CallSetup(encoding="mulaw", sample_rate=RATE, infer_roles=as_file)
     return [
         Labelled(
             (said.start + w.start) / SAMPLE_RATE,
@@ -62,8 +63,7 @@ def online(tracker: SpeakerTracker, stretches: Sequence[Said]) -> list[Labelled]
             turn.speaker,
             turn.voice,
         )
-        for said in stretches
-        for turn in tracker.assign(said.audio, said.words, said.last_end)
+        for said, turn in attribute(setup, tracker, stretches)
         for w in turn.words
     ]
 
@@ -128,11 +128,12 @@ def measure(
             truth, offline(config, model, stretches), span
         )
     }
-    for condition in ("without a voiceprint", "with a voiceprint"):
-        tracker, known = SpeakerTracker(model, calibration), condition.startswith("with a")
+    for condition in ("without a voiceprint", "with a voiceprint", "as a file, without one"):
+        known, as_file = condition.startswith("with a"), condition.startswith("as a")
+        tracker = SpeakerTracker(model, calibration, as_file)
         if known:
             tracker.set_voiceprint(make_voiceprint("agent", speech, model, calibration))
-        words, right = online(tracker, stretches), []
+        words, right = online(tracker, stretches, as_file), []
         for word in words:
             energy = np.square(sides[to_samples(word.start) : to_samples(word.end) + 1]).sum(axis=0)
             true = ROLES[int(energy.argmax())]

@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +13,14 @@ import numpy as np
 from benchmarks.speaker_calls import RATE
 from sunwai import CallSetup, Config
 from sunwai.call_setup import Channel
-from sunwai.clock import Floats
+from sunwai.clock import SAMPLE_RATE, Floats
 from sunwai.heard import Stretch
 from sunwai.inference import Inline
+from sunwai.interpreter import MAX_HOLD_SECONDS
+from sunwai.recognition.recognition import Transcript
 from sunwai.recognition.words import TimedWord
+from sunwai.speakers.attribution import Attributed, Attribution
+from sunwai.speakers.tracker import SpeakerTracker, Turn
 from sunwai.stages import ModelStage, Toolkit, load_runner, model_stages
 
 
@@ -28,6 +33,25 @@ class Said:
     audio: Floats
     words: list[TimedWord]
     last_end: int | None
+
+
+def attribute(
+    setup: CallSetup, tracker: SpeakerTracker, stretches: Sequence[Said]
+) -> list[tuple[Said, Turn]]:
+    """Each turn with its stretch, held and settled as in a call."""
+    attribution, spoken = Attribution(setup, tracker), [said for said in stretches if said.words]
+    settled: list[Attributed] = []
+    for number, said in enumerate(spoken):
+        if said.start - spoken[len(settled)].start >= MAX_HOLD_SECONDS * SAMPLE_RATE:
+            settled += attribution.settle()
+        end, role = said.start + len(said.audio), setup.channels[said.channel]
+        transcript = Transcript(said.start, end, tuple(said.words), "en", last_end=said.last_end)
+        attribution.hear(Stretch(number, said.channel, said.audio, end, transcript, role))
+        if not attribution.in_doubt:
+            settled += attribution.settle()
+            attribution.new_assumption()
+    settled += attribution.settle()
+    return [(said, turn) for said, each in zip(spoken, settled, strict=True) for turn in each.turns]
 
 
 class Transcriber:

@@ -1,6 +1,7 @@
 """What a caller states about a call, validated once for the wire and the Python API alike."""
 
 import uuid
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, field_validator
@@ -11,6 +12,7 @@ Language = Literal["en", "hi", "hi-en", "de", "fr", "auto"]
 
 MIN_SAMPLE_RATE, MAX_SAMPLE_RATE = 8_000, 64_000
 MAX_HOT_WORDS = 200
+ASSUMED_CHANNELS = "assumed_channels"  # the key of the metadata that says what the speech showed
 MIN_SILENCE_SECONDS, MAX_SILENCE_SECONDS = 0.25, 3.0
 
 Identifier = Annotated[str, StringConstraints(min_length=1, max_length=200)]
@@ -25,6 +27,8 @@ class CallSetup(BaseModel):
     encoding: Encoding
     sample_rate: int = Field(ge=MIN_SAMPLE_RATE, le=MAX_SAMPLE_RATE)
     channels: tuple[Channel, ...] = Field(("mixed",), min_length=1, max_length=2)
+    # Nobody stated `channels`, so the speech decides, and the call's opening may wait for that.
+    infer_roles: bool = False
     call_id: Identifier = Field(default_factory=lambda: uuid.uuid4().hex)
     language: Language = "en"
     agent_id: Identifier | None = None
@@ -46,6 +50,11 @@ class CallSetup(BaseModel):
     def frame_bytes(self) -> int:
         """The size of one sample of every channel."""
         return len(self.channels) * (2 if self.encoding == "pcm_s16le" else 1)
+
+
+def leaves_roles_open(channels: Sequence[Channel] | None) -> bool:
+    """`infer_roles` for a recording whose user gave these `channels`."""
+    return not channels or tuple(channels) == ("mixed",)
 
 
 class CallChange(BaseModel):

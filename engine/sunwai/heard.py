@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from sunwai.audio.copies import Copy
 from sunwai.audio.endpointing import Speech
 from sunwai.call_setup import CallChange, Channel, Language
 from sunwai.clock import Floats
@@ -19,6 +20,7 @@ class Bookmark:
 
     For each channel, `starts` has the first sample that matters, and `activity` the state of voice
     activity there. Both are empty during a pause. Words are final up to its sample in `finals`.
+    `roles` are the channels' as the interpreter has found them.
     """
 
     sample: int
@@ -27,6 +29,8 @@ class Bookmark:
     stretches: int
     language: Language
     finals: tuple[int, ...] = ()
+    roles: tuple[Channel, ...] = ()
+    copy: Copy | None = None
 
     @property
     def paused(self) -> bool:
@@ -89,6 +93,11 @@ class Marked(_Item):
 
 
 @dataclass(frozen=True)
+class Flushed(_Item):
+    """The sender wants all that has been said so far."""
+
+
+@dataclass(frozen=True)
 class Paused(_Item):
     sample: int
     paused: bool
@@ -105,4 +114,4 @@ class Ended(_Item):
     reason: str
 
 
-Heard = Began | Stretch | Progress | Marked | Paused | Changed | Ended
+Heard = Began | Stretch | Progress | Marked | Flushed | Paused | Changed | Ended

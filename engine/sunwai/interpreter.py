@@ -1,10 +1,13 @@
 """The final half of a call: finished stretches in, stored events out. It waits for models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
-from sunwai.call_setup import CallSetup
-from sunwai.clock import to_seconds, utc_now
+from pydantic import TypeAdapter
+
+from sunwai.call_setup import ASSUMED_CHANNELS, CallSetup, Channel
+from sunwai.clock import SAMPLE_RATE, to_seconds, utc_now
 from sunwai.conversation import Conversation, Unit
 from sunwai.errors import InputError, ModelError
 from sunwai.events import (
@@ -14,17 +17,27 @@ from sunwai.events import (
     Error,
     Event,
     Mark,
-    Speaker,
     Word,
 )
-from sunwai.heard import Began, Changed, Ended, Heard, Marked, Paused, Progress, Stretch
+from sunwai.heard import (
+    Began,
+    Bookmark,
+    Changed,
+    Ended,
+    Flushed,
+    Heard,
+    Marked,
+    Paused,
+    Progress,
+    Stretch,
+)
 from sunwai.recognition.words import TimedWord
+from sunwai.speakers.attribution import Attributed, Attribution, Findings
 from sunwai.speakers.tracker import SpeakerTracker
 from sunwai.speakers.voiceprints import Voiceprints
 
-MIXED_CHANNEL = -1
-
-_Turn = tuple[Speaker, int | None, Sequence[TimedWord]]
+MAX_HOLD_SECONDS = 20
+OTHER_ROLE = {"agent": "customer", "customer": "agent"}
 
 
 class Interpreter:
@@ -44,17 +57,30 @@ class Interpreter:
         self._voiceprints = voiceprints
         self._checkpoints = checkpoints
         self._agent_id = setup.agent_id
-        self._is_mixed = "mixed" in setup.channels
-        self._transfers = 0
-        self._transferred_at = 0
-        self._voices: dict[tuple[int, int], int] = {}
+        self._attribution = Attribution(setup, tracker)
+        self._is_mixed = self._attribution.is_mixed  # or has been
+        self._held: list[Heard] = []
+        self._held_until = 0  # a whole second of the call
+        self._roles: tuple[Channel, ...] | None = setup.channels
+
+    def roles_found(self) -> tuple[Channel, ...] | None:
+        """Each channel's role so far, or None while items are held. Any thread may ask."""
+        return self._roles
+
+    def bookmark_after(self, heard: Heard) -> Bookmark | None:
+        """What to store with the events of the item just interpreted; None while items are held."""
+        if self._held or heard.bookmark is None:
+            return None
+        return replace(heard.bookmark, roles=self._attribution.roles)
 
     def voices(self) -> dict[str, Any]:
         """What `carry_on` needs beside the stored events, ready for JSON."""
+        findings = self._attribution.findings
+        is_tracking = self._is_mixed or not findings.sides.both_speak
         return {
-            "numbers": list(self._voices),
-            "transfers": (self._transfers, self._transferred_at),
-            "tracker": self._tracker.state(),
+            "findings": asdict(findings),
+            "is_mixed": self._is_mixed,
+            "tracker": self._tracker.state() if is_tracking else None,
         }
 
     def carry_on(self, stored: Sequence[Event], voices: Mapping[str, Any]) -> None:
@@ -62,19 +88,56 @@ class Interpreter:
         self._conversation.carry_on(stored)
         named = [event.agent_id for event in stored if isinstance(event, CallStarted | CallUpdated)]
         self._agent_id = next(filter(None, reversed(named)), None)
-        self._voices = {(channel, who): at for at, (channel, who) in enumerate(voices["numbers"])}
-        self._transfers, self._transferred_at = voices["transfers"]
-        self._is_mixed |= voices["tracker"] is not None
+        self._attribution.findings = TypeAdapter(Findings).validate_python(voices["findings"])
+        self._is_mixed, self._roles = voices["is_mixed"], self._attribution.roles
         self._load_voiceprint()
         self._tracker.restore(voices["tracker"])
 
     def interpret(self, heard: Heard) -> list[Event]:
+        """With `infer_roles`, items are held while the roles of the opening words are in doubt."""
+        events = self._release() if self._held and self._ends_hold(heard) else []
+        if isinstance(heard, Stretch) and heard.transcript.words:
+            if not self._held:
+                self._held_until = heard.horizon // SAMPLE_RATE + MAX_HOLD_SECONDS
+            if not self._is_mixed and "mixed" in (heard.role, *self._attribution.roles):
+                self._is_mixed = True
+                events += self._load_voiceprint()
+            self._attribution.hear(heard)
+        self._held.append(heard)
+        if self._attribution.in_doubt:
+            self._roles = None
+            return events
+        return events + self._release()
+
+    def _ends_hold(self, heard: Heard) -> bool:
+        # Packet sizes move `Progress`, but it never passes a later stretch's horizon.
+        match heard:
+            case Stretch():
+                return heard.horizon // SAMPLE_RATE >= self._held_until
+            case Progress(sample):
+                return sample // self._setup.sample_rate >= self._held_until
+        return not isinstance(heard, Marked)
+
+    def _release(self) -> list[Event]:
+        held, self._held = self._held, []
+        settled = iter(self._attribution.settle())
+        events = [event for heard in held for event in self._events_of(heard, settled)]
+        self._roles = self._attribution.roles
+        return events
+
+    def _events_of(self, heard: Heard, settled: Iterator[Attributed]) -> list[Event]:
         call_id, conversation = self._setup.call_id, self._conversation
         match heard:
             case Began():
                 return [*conversation.change(self._started()), *self._load_voiceprint()]
             case Stretch():
-                return conversation.advance(to_seconds(heard.horizon)) + self._understand(heard)
+                events = conversation.advance(horizon := to_seconds(heard.horizon))
+                if not heard.transcript.words:
+                    return events + self._understand(heard, Attributed([]))
+                events += self._tell_of_roles(horizon)
+                return events + self._understand(heard, next(settled))
+            case Flushed():
+                return []
             case Progress(sample):
                 due = conversation.advance(sample // self._setup.sample_rate)
                 return [*due, Ack(call_id=call_id, sample=sample)]
@@ -113,8 +176,7 @@ class Interpreter:
         events = self._conversation.change(updated)
         if change.agent_id not in (None, self._agent_id):
             if self._agent_id is not None:
-                self._transfers += 1
-                self._transferred_at = changed.sample
+                self._attribution.transfer(changed.sample)
             self._agent_id = change.agent_id
             events += self._load_voiceprint()
         return events
@@ -133,20 +195,17 @@ class Interpreter:
         self._tracker.set_voiceprint(voiceprint)
         return []
 
-    def _understand(self, stretch: Stretch) -> list[Event]:
+    def _understand(self, stretch: Stretch, attributed: Attributed) -> list[Event]:
         transcript = stretch.transcript
-        timed, failures = list(transcript.words), list(transcript.failures)
+        failures = [*transcript.failures, *filter(None, [attributed.failure])]
         events: list[Event] = []
-        if stretch.role == "mixed" and not self._is_mixed:  # one call, copied to both channels
-            self._is_mixed = True
-            events += self._load_voiceprint()
-        for speaker, voice, turn in self._turns(stretch, timed, failures):
-            said = [_on_call_clock(word, stretch) for word in turn]
+        for turn in attributed.turns:
+            said = [_on_call_clock(word, stretch) for word in turn.words]
             cuts = self._cut(said, transcript.punctuated, failures)
             units = [
                 Unit(
-                    speaker=speaker,
-                    voice=voice,
+                    speaker=turn.speaker,
+                    voice=turn.voice,
                     start=words[0].start,
                     end=words[-1].end,
                     language=transcript.language,
@@ -160,28 +219,25 @@ class Interpreter:
             events += self._conversation.add(*units)
         return [*map(self._conversation.report, failures), *events]
 
-    def _turns(
-        self, stretch: Stretch, words: list[TimedWord], failures: list[ModelError]
-    ) -> list[_Turn]:
-        if not words:
-            return []
-        role = stretch.role
-        if role != "mixed":
-            # A transfer can come before the endpoint of the former agent's last words.
-            is_former = (stretch.transcript.start + stretch.end) // 2 < self._transferred_at
-            occupant = self._transfers - is_former if role == "agent" else 0
-            return [(role, self._voice(stretch.channel, occupant), words)]
-        try:
-            turns = self._tracker.assign(stretch.audio, words, stretch.transcript.last_end)
-        except ModelError as failure:
-            failures.append(failure)
-            return [("unknown", None, words)]
-        return [
-            (turn.speaker, self._voice(MIXED_CHANNEL, turn.voice), turn.words) for turn in turns
-        ]
-
-    def _voice(self, channel: int, occupant: int) -> int:
-        return self._voices.setdefault((channel, occupant), len(self._voices))
+    def _tell_of_roles(self, seconds: float) -> list[Event]:
+        call_id = self._setup.call_id
+        events: list[Event] = []
+        if assumed := self._attribution.new_assumption():
+            metadata = {ASSUMED_CHANNELS: assumed}
+            events += self._conversation.change(
+                CallUpdated(call_id=call_id, start=seconds, metadata=metadata)
+            )
+        if self._attribution.newly_contradicted():
+            stated = self._setup.channels
+            likely = ",".join(OTHER_ROLE.get(role, role) for role in stated)
+            message = (
+                f"the channels were given as {','.join(stated)}, but the speech sounds like "
+                f"{likely}; the roles stay as given"
+            )
+            events.append(
+                Error(call_id=call_id, code="doubtful_roles", message=message, retryable=False)
+            )
+        return events
 
     def _cut(
         self, words: list[Word], punctuated: bool, failures: list[ModelError]

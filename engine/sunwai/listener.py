@@ -14,7 +14,19 @@ from sunwai.call_setup import CallChange, CallSetup, Channel
 from sunwai.clock import SAMPLE_RATE, Floats, to_samples
 from sunwai.errors import InputError
 from sunwai.events import MarkKind, Partial, Utterance
-from sunwai.heard import Began, Bookmark, Changed, Ended, Heard, Marked, Paused, Progress, Spoken
+from sunwai.heard import (
+    Began,
+    Bookmark,
+    Changed,
+    Ended,
+    Flushed,
+    Heard,
+    Marked,
+    Paused,
+    Progress,
+    Spoken,
+)
+from sunwai.partials import RolesFound
 from sunwai.recognition.recogniser import Recogniser
 from sunwai.redaction.redactor import Redactor
 from sunwai.transcriber import Transcriber
@@ -32,11 +44,12 @@ class Listener:
         activity_model: VoiceActivityModel,
         recogniser: Recogniser,
         redactor: Redactor | None = None,
+        roles_found: RolesFound | None = None,
     ) -> None:
         self._setup = setup
         self._activity_model = activity_model
         self._recogniser = recogniser
-        self._transcriber = Transcriber(setup, recogniser, redactor)
+        self._transcriber = Transcriber(setup, recogniser, redactor, roles_found)
         self.check(setup)
         self._language = setup.language
         self._crosstalk = Crosstalk()
@@ -55,6 +68,7 @@ class Listener:
         self._transcriber.restore(bookmark, said)
         self._received = self._reported = bookmark.sample
         self._language = bookmark.language
+        self._crosstalk = Crosstalk(bookmark.copy)
         self._listen()
         self._tracks = self._tracks[: len(bookmark.starts)]
         for track, start, state in zip(
@@ -104,6 +118,7 @@ class Listener:
         if self._tracks:
             self._stop_listening("flushed")
             self._listen()
+            self._transcriber.put(Flushed())
             self._report_progress()
 
     def skip(self, samples: int) -> None:
@@ -188,7 +203,7 @@ class Listener:
         activities = [track.activity for track in self._tracks]
         for window in windows:
             chances = self._activity_model.probabilities(activities, window)
-            borrowed = self._crosstalk.feed(window) if len(window) == 2 else (False,)
+            borrowed = self._crosstalk.feed(window, chances) if len(window) == 2 else (False,)
             for channel, samples in enumerate(window):
                 ended = self._tracks[channel].feed(samples, chances[channel], borrowed[channel])
                 self._follow(channel, ended)
@@ -237,5 +252,6 @@ class Listener:
     def _queue(self, item: Heard | Spoken) -> None:
         starts = tuple(track.endpointer.start for track in self._tracks)
         activity = tuple(track.activity_at_start() for track in self._tracks)
-        bookmark = Bookmark(self._settled(), starts, activity, 0, self._language)
+        copy = self._crosstalk.copy
+        bookmark = Bookmark(self._settled(), starts, activity, 0, self._language, copy=copy)
         self._transcriber.put(replace(item, bookmark=bookmark))

@@ -1,5 +1,6 @@
 """The partial that each channel is showing."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sunwai.call_setup import CallSetup, Channel
@@ -9,17 +10,26 @@ from sunwai.heard import Stretch
 from sunwai.recognition.recognition import Guess
 from sunwai.redaction.redactor import Redactor
 
+# Each channel's role as far as is known, or None while final words wait for theirs.
+RolesFound = Callable[[], Sequence[Channel] | None]
+
 
 class Partials:
-    def __init__(self, setup: CallSetup, redactor: Redactor | None) -> None:
+    def __init__(
+        self, setup: CallSetup, redactor: Redactor | None, roles_found: RolesFound | None = None
+    ) -> None:
         self._setup, self._redactor = setup, redactor
+        self._roles_found = roles_found or (lambda: setup.channels)
         self._shown: dict[int, tuple[int, Partial]] = {}  # by channel, with its stretch's start
 
     def show(self, channel: int, role: Channel, guess: Guess, now: int) -> list[Partial]:
         """Nothing, if the text is no news or a later stretch is showing. No time is past `now`."""
+        if (roles := self._roles_found()) is None:
+            return []  # the redactor has not read the waiting words, which may ask for a secret
+        role = role if role == "mixed" else roles[channel]
         texts = [word.text for word in guess.words]
         if self._redactor:
-            texts = self._redactor.mask_partial(self._setup.channels[channel], texts)
+            texts = self._redactor.mask_partial(role, texts)
         shown_start, shown = self._shown.get(channel, (guess.start, None))
         showing = shown.text if shown and shown_start == guess.start else ""
         if shown_start > guess.start or " ".join(texts) == showing:
@@ -38,13 +48,20 @@ class Partials:
             text=" ".join(texts),
         )
         self._shown[channel] = guess.start, partial
+        # A partial replaces only one of the same speaker.
+        stale = (
+            [replace(shown, text="")] if shown and shown.text and shown.speaker != speaker else []
+        )
         if not self._setup.marks:
-            return [partial]
+            return [*stale, partial]
         words = tuple(
             Word(text, seconds(word.start), seconds(word.end), round(word.confidence, 3))
             for word, text in zip(guess.words, texts, strict=True)
         )
-        return [TimedPartial(**vars(partial), channel=channel, since=seconds(0), words=words)]
+        return [
+            *stale,
+            TimedPartial(**vars(partial), channel=channel, since=seconds(0), words=words),
+        ]
 
     def settle(self, stretch: Stretch) -> list[Partial]:
         """The stretch's utterances have gone out: clear its partial, and show what follows it."""

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from sunwai.alerts.desk import Rulebook
 from sunwai.call import Call
-from sunwai.call_setup import CallSetup, Channel, Language, RawFormat
+from sunwai.call_setup import CallSetup, Channel, Language, RawFormat, leaves_roles_open
 from sunwai.clock import utc_now
 from sunwai.config import Config, load_config
 from sunwai.conversation import Unit
@@ -69,7 +69,10 @@ class Pipeline:
         raw: RawFormat | None = None,
         partials: bool = True,
     ) -> Iterator[Event]:
-        """Every event of a recorded call, partials and acks included, as it comes about."""
+        """Every event of a recorded call, partials and acks included, as it comes about.
+
+        Without `channels`, what is said decides which side is the agent's.
+        """
         recording = Recording(path, raw)
         if other_side is not None:
             recording = TwoSides(recording, Recording(other_side, raw))
@@ -78,6 +81,7 @@ class Pipeline:
                 encoding="pcm_s16le",
                 sample_rate=recording.sample_rate,
                 channels=recording.roles(channels),
+                infer_roles=leaves_roles_open(channels),
                 call_id=call_id or uuid.uuid4().hex,
                 language=language,
                 agent_id=agent_id,

@@ -195,9 +195,11 @@ class Toolkit:
         interpreter = Interpreter(
             setup,
             conversation,
-            SpeakerTracker(models["speaker"], self.calibration),
+            SpeakerTracker(models["speaker"], self.calibration, setup.infer_roles),
             self.voiceprints,
             {str(job): source for job, source in sources(config).items()},
         )
-        listener = Listener(setup, self._activity_model, recogniser, conversation.redactor)
+        listener = Listener(
+            setup, self._activity_model, recogniser, conversation.redactor, interpreter.roles_found
+        )
         return listener, interpreter

@@ -13,7 +13,7 @@ from sunwai.clock import to_samples, to_seconds
 from sunwai.events import Partial, Utterance
 from sunwai.heard import Bookmark, Heard, Marked, Spoken, Stretch
 from sunwai.inference import TaskFuture
-from sunwai.partials import Partials
+from sunwai.partials import Partials, RolesFound
 from sunwai.recognition.one_pass import OnePass
 from sunwai.recognition.recogniser import Recogniser
 from sunwai.recognition.recognition import REMEMBERED_WORDS, ChannelState, Recognition, Transcript
@@ -36,9 +36,15 @@ def open_recognition(recogniser: Recogniser, language: str, channel: ChannelStat
 class Transcriber:
     """It never waits: `poll` gives what the models' answers have made ready."""
 
-    def __init__(self, setup: CallSetup, recogniser: Recogniser, redactor: Redactor | None) -> None:
+    def __init__(
+        self,
+        setup: CallSetup,
+        recogniser: Recogniser,
+        redactor: Redactor | None,
+        roles_found: RolesFound | None = None,
+    ) -> None:
         self._setup, self._recogniser = setup, recogniser
-        self._partials = Partials(setup, redactor)
+        self._partials = Partials(setup, redactor, roles_found)
         self._channels = [ChannelState() for _ in setup.channels]
         self._open: dict[int, Recognition] = {}  # by channel
         self._unfinished: dict[Recognition, Spoken] = {}  # with its latest speech
@@ -50,9 +56,8 @@ class Transcriber:
         """A bookmark holds no words, so the latest come from the stored utterances."""
         self._waiting.clear()
         self._stretches = bookmark.stretches
-        for role, state, final in zip(
-            self._setup.channels, self._channels, bookmark.finals, strict=False
-        ):
+        roles = bookmark.roles or self._setup.channels
+        for role, state, final in zip(roles, self._channels, bookmark.finals, strict=False):
             words = [
                 TimedWord(word.text, to_samples(word.start or 0), to_samples(word.end or 0), 1.0)
                 for utterance in said

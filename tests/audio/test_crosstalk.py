@@ -1,8 +1,14 @@
+import io
+
 import numpy as np
 import pytest
+import soundfile
+import soxr
 
-from sunwai import CallSetup, Utterance
+from sunwai import CallSetup, CallUpdated, Utterance
+from sunwai.audio.crosstalk import Crosstalk
 from sunwai.call import Call
+from sunwai.speakers import sides
 from tests.pipeline.tones import ToneToolkit, side_by_side, speak
 
 SIDES = side_by_side(
@@ -41,3 +47,100 @@ def test_one_call_copied_to_both_channels_is_heard_once_as_mixed(monkeypatch):
         ("customer", "my card"),
         ("agent", "Sorry."),
     ]
+
+
+@pytest.mark.parametrize("packet", [320, 7001, 10**7])
+def test_packet_sizes_do_not_change_what_is_held_or_assumed(monkeypatch, packet):
+    setup = CallSetup(
+        encoding="pcm_s16le", sample_rate=8000, channels=("agent", "customer"), infer_roles=True
+    )
+    call = Call(*ToneToolkit(monkeypatch).open_call(setup))
+    monkeypatch.setattr(sides, "agent_log_odds", lambda sentence: 9 * (sentence == "Sorry."))
+    # The words that show the order come too late for the first utterance.
+    audio = side_by_side(speak("four", 25), speak(22, "Sorry.")).tobytes()
+    events = [e for at in range(0, len(audio), packet) for e in call.feed(audio[at : at + packet])]
+    events += call.finish()
+    told = [e for e in events if isinstance(e, Utterance | CallUpdated)]
+    assert [e.speaker if isinstance(e, Utterance) else e.metadata for e in told] == [
+        {"assumed_channels": "agent,customer"},
+        "agent",
+        {"assumed_channels": "customer,agent"},
+        "agent",
+    ]
+
+
+def voice(pitch, seconds, seed):
+    """A buzz at 8 kHz whose pitch and loudness wander as a voice's do."""
+    random, count = np.random.default_rng(seed), round(seconds * 8000)
+    knots = np.linspace(0, count, round(seconds * 12))
+
+    def wander(low, high):
+        return np.interp(np.arange(count), knots, random.uniform(low, high, len(knots)))
+
+    phase = 2 * np.pi * np.cumsum(pitch * wander(0.8, 1.25)) / 8000
+    return 0.1 * wander(0.3, 1) * sum(np.sin(n * phase) / n for n in range(1, 10))
+
+
+def late(samples, seconds):
+    return np.roll(samples, round(seconds * 8000), axis=0)
+
+
+def recoded(stereo, codec):
+    def through(samples):
+        soundfile.write(file := io.BytesIO(), samples, 8000, format=codec[0], subtype=codec[1])
+        file.seek(0)
+        return soundfile.read(file)[0][: len(samples)]
+
+    return np.stack([through(side) for side in stereo.T], axis=1)
+
+
+def own_seconds(stereo, crosstalk):
+    """How long each channel had sound of its own."""
+    wide = soxr.resample(stereo.astype(np.float32), 8000, 16000)
+    seconds = np.zeros(2)
+    for windows in wide[: len(wide) // 512 * 512].reshape(-1, 512, 2).transpose(0, 2, 1):
+        loud = windows.std(axis=1) > 0.002
+        seconds += 0.032 * (loud & ~np.array(crosstalk.feed(windows, loud.astype(float))))
+    return seconds
+
+
+PCM, GSM, OPUS = ("WAV", "PCM_16"), ("WAV", "GSM610"), ("OGG", "OPUS")
+TURNS = np.stack(
+    [np.pad(voice(200, 2, 0), (8000, 32000)), np.pad(voice(120, 2, 1), (28000, 12000))], axis=1
+)
+
+
+@pytest.mark.parametrize("codec", [PCM, GSM, OPUS])
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize(
+    ("gain", "delay"), [(1, 0), (0.7, 0), (-1, 0), (1, 0.0231), (-0.8, 0.4), (0.4, 0.1), (0.2, 0.7)]
+)
+def test_a_copy_is_heard_on_one_channel_only(gain, delay, flipped, codec):
+    mono, crosstalk = TURNS.sum(axis=1), Crosstalk()
+    stereo = np.stack([mono, gain * late(mono, delay)], axis=1)[:, :: -1 if flipped else 1]
+    least, most = sorted(own_seconds(recoded(stereo, codec), crosstalk))
+    assert least < 0.25 and most > 3.8
+    # A fainter one may be an echo, and is left to the voices.
+    assert crosstalk.copied == (abs(gain) >= 0.7)
+
+
+@pytest.mark.parametrize(("gain", "delay"), [(0, 0), (0.5, 0.08), (0.3, 0.45), (0.18, -0.02)])
+def test_an_echo_leaves_each_side_its_own_speech(gain, delay):
+    crosstalk = Crosstalk()
+    seconds = own_seconds(TURNS + gain * late(TURNS[:, ::-1], delay), crosstalk)
+    assert seconds == pytest.approx([2, 2], abs=0.3)
+    assert not crosstalk.copied
+
+
+def test_two_voices_at_once_are_no_copy():
+    crosstalk = Crosstalk()
+    stereo = np.stack([voice(150, 5, 2), voice(150, 5, 3)], axis=1)
+    assert min(own_seconds(stereo, crosstalk)) > 4.5 and crosstalk.copy is None
+
+
+def test_a_resumed_call_still_knows_its_copy():
+    mono, first = voice(200, 4, 0), Crosstalk()
+    stereo = np.stack([mono, -late(mono, 0.3)], axis=1)
+    own_seconds(stereo[:16000], first)
+    successor = Crosstalk(first.copy)
+    assert own_seconds(stereo[16000:], successor)[1] == 0 and successor.copied

@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from sunwai.files.recordings import Recording
-from sunwai_serve.cli.display import _Footer, showing
+from sunwai_serve.cli.display import _Footer, progress_of, showing
 from sunwai_serve.cli.wording import clock, describe
 
 
@@ -45,6 +45,17 @@ def test_an_alert_names_its_evidence():
     head, body = describe({"type": "alert", **alert})
     assert head.plain.split() == ["0:02.0", "ALERT"]
     assert body.plain == "complaint, high (#1 #4): No"
+
+
+def test_what_was_assumed_is_said_wherever_the_events_go(call_wav, capsys):
+    event = {"type": "call.updated", "metadata": {"assumed_channels": "customer,agent"}}
+    for display in (showing(None, as_json=False), progress_of(Recording(call_wav))):
+        with display as show:
+            show(event)
+            show({"type": "call.updated", "paused": True})
+    for lines in capsys.readouterr():
+        (line,) = lines.splitlines()
+        assert "assumed" in line and "the agent is on the second channel" in line
 
 
 def test_events_of_a_newer_service_are_passed_over():

@@ -41,6 +41,7 @@ def test_the_service_gets_the_options_and_exactly_the_audio(
         "encoding": "pcm_s16le",
         "sample_rate": 8000,
         "channels": ["customer", "agent"],
+        "infer_roles": False,
         "call_id": "c1",
         "language": "en",
         "agent_id": "asha",
@@ -51,6 +52,14 @@ def test_the_service_gets_the_options_and_exactly_the_audio(
         "marks": False,
         "quiet_seconds": 1,
     }
+
+
+def test_without_channels_the_service_is_asked_to_tell_the_roles(
+    mock_service, whole_call, call_wav
+):
+    address, lines = mock_service(whole_call)
+    assert stream(call_wav, address) == 0
+    assert lines[0].start["infer_roles"] is True
 
 
 def test_json_is_every_event_and_nothing_else(mock_service, whole_call, call_wav, capsys):

@@ -15,6 +15,7 @@ from sunwai.listener import Listener
 from sunwai.recognition.recogniser import Recogniser
 from sunwai.recognition.words import TimedWord
 from sunwai.redaction.redactor import Redactor
+from sunwai.speakers import sides
 from sunwai.text.punctuation import Punctuation
 from sunwai.text.understanding import Reading
 
@@ -104,6 +105,9 @@ class Tracker:
 
     model_name = "tones"
 
+    def __init__(self):
+        self._pending = []
+
     def set_voiceprint(self, voiceprint):
         pass
 
@@ -112,18 +116,33 @@ class Tracker:
 
     restore = set_voiceprint
 
-    def assign(self, audio, words, last_end):
-        return [
-            SimpleNamespace(speaker=speaker, voice=voice, words=own)
-            for voice, speaker in enumerate(["customer", "agent"])
-            if (own := [word for word in words if (word.text == "Sorry.") == voice])
-        ]
+    def hear(self, audio, words, last_end):
+        self._pending.append(
+            [
+                SimpleNamespace(speaker=speaker, voice=voice, words=own)
+                for voice, speaker in enumerate(["customer", "agent"])
+                if (own := [word for word in words if (word.text == "Sorry.") == voice])
+            ]
+        )
+
+    def agent_chances(self):
+        return []
+
+    def hears_both_sides(self):
+        return False
+
+    def turns(self):
+        pending, self._pending = self._pending, []
+        return pending
 
 
 class ToneToolkit:
     def __init__(self, monkeypatch):
         # The tones carry their own punctuation.
         monkeypatch.setattr(Punctuation, "judged_by", lambda plain, model: at_once(plain))
+        # Tests put any of the words on either side, so none may say whose side it is.
+        monkeypatch.setattr(sides, "agent_log_odds", lambda sentence: 0)
+        monkeypatch.setattr(sides, "opening_log_odds", lambda words: 0)
         self.setups = []
         self.rulebook = Rulebook(Config().alerts)
 
@@ -145,4 +164,6 @@ class ToneToolkit:
         conversation = Conversation(setup.call_id, Understanding(), *observers, redactor=redactor)
         voiceprints = SimpleNamespace(load=lambda agent_id, model: None)
         interpreter = Interpreter(setup, conversation, Tracker(), voiceprints, {"speaker": "tones"})
-        return Listener(setup, Loudness(), recogniser, redactor), interpreter
+        return Listener(
+            setup, Loudness(), recogniser, redactor, interpreter.roles_found
+        ), interpreter

@@ -11,12 +11,19 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column, Table
 from rich.text import Text
 
+from sunwai.call_setup import ASSUMED_CHANNELS
 from sunwai.files.recordings import Recording
-from sunwai_serve.cli.terminal import printable
+from sunwai_serve.cli.terminal import printable, say
 from sunwai_serve.cli.wording import HEAD_WIDTH, describe
 from sunwai_serve.wire import WireEvent
 
 Show = Callable[[WireEvent], None]
+
+ASSUMPTIONS = {
+    "agent,customer": "the agent is on the first channel; if not, give --channels customer,agent",
+    "customer,agent": "the agent is on the second channel; if not, give --channels agent,customer",
+    "mixed": "the two channels hold one mixed call, so the speakers are told apart by voice",
+}
 
 
 @contextmanager
@@ -54,11 +61,17 @@ def showing(
 
 @contextmanager
 def progress_of(recording: Recording | None) -> Iterator[Show]:
-    """Only the bar, for events that go to a file."""
+    """Only the bar and what was assumed, for events that go to a file."""
     footer = _Footer(recording, with_partials=False)
     console = Console(stderr=True, quiet=not sys.stderr.isatty())
     with Live(footer, console=console, transient=True, redirect_stdout=False):
-        yield footer.update
+
+        def show(event: WireEvent) -> None:
+            footer.update(event)
+            if recording and (assumption := _assumption(event)):
+                say(f"sunwai: {recording.path}: assumed that {assumption}")
+
+        yield show
 
 
 class _Transcript:
@@ -76,6 +89,8 @@ class _Transcript:
             self._error = None
         if event["type"] == "error":
             self._error = describe(event)
+        elif assumption := _assumption(event):
+            self._print_entry(Text("assumed ".rjust(HEAD_WIDTH), "bold"), Text(assumption, "dim"))
         elif event["type"] != "partial" and (entry := describe(event, indented=self._indented)):
             self._print_entry(*entry)
 
@@ -105,6 +120,12 @@ class _Footer:
 
     def __rich__(self) -> Group:
         return Group(*self._partials.values(), self._progress)
+
+
+def _assumption(event: WireEvent) -> str | None:
+    if event["type"] != "call.updated":
+        return None
+    return ASSUMPTIONS.get(str(event.get("metadata", {}).get(ASSUMED_CHANNELS)))
 
 
 def _row(head: Text, body: Text) -> Table:

@@ -1,9 +1,11 @@
 """What two channels have in common: one side leaking into the other, or one call on both."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
+from sunwai.audio.copies import Copy, CopyFinder
 from sunwai.clock import Floats
 
 ENVELOPE_WINDOWS = 8  # an echo may come a quarter of a second late
@@ -14,37 +16,37 @@ LOUDEST_LEAK = 10 ** (-7 / 10)
 MARGIN = 10 ** (5 / 10)
 # A speaker's soft sounds follow the loud ones.
 HANGOVER_WINDOWS = 4
-COPY_DIFFERENCE = 10 ** (-15 / 10)
-COPY_MEMORY = 0.95
+# No line echoes as loudly as this. A fainter copy is told from an echo by the voices on it.
+LOUDEST_ECHO = 10 ** (-4.5 / 10)
 
 
 class Crosstalk:
     """Give it each pair of windows in order. It learns how loud the leak is in each direction."""
 
-    def __init__(self) -> None:
+    def __init__(self, copy: Copy | None = None) -> None:
         self._powers: deque[Floats] = deque(maxlen=ENVELOPE_WINDOWS)
         self._ratios: list[deque[float]] = [deque(maxlen=REMEMBERED_WINDOWS) for _ in range(2)]
         self._hangover = [0, 0]
-        self._difference = self._total = 0.0
+        self._copies = CopyFinder(copy)
+
+    @property
+    def copy(self) -> Copy | None:
+        return self._copies.copy
 
     @property
     def copied(self) -> bool:
-        """Whether the latest sound was the same on both channels."""
-        return self._difference < COPY_DIFFERENCE * self._total
+        """Whether the latest sound was on both channels, and too loud on each to be an echo."""
+        return self.copy is not None and LOUDEST_ECHO < self.copy.gain < 1 / LOUDEST_ECHO
 
-    def feed(self, windows: Floats) -> tuple[bool, bool]:
+    def feed(self, windows: Floats, speech_chances: Sequence[float]) -> list[bool]:
         """Whether each channel's window holds nothing but the other's sound."""
         powers = np.square(windows).mean(axis=1)
         self._powers.append(powers)
-        if powers.max() > SPEECH_POWER:
-            difference = float(np.square(windows[0] - windows[1]).mean())
-            # By shares, so that one loud prompt on both channels is soon forgotten.
-            self._difference = COPY_MEMORY * self._difference + difference / float(powers.sum())
-            self._total = COPY_MEMORY * self._total + 1
-        if self.copied:
-            return False, True
         peaks = np.max(self._powers, axis=0).tolist()
-        return self._is_leak(0, powers.tolist(), peaks), self._is_leak(1, powers.tolist(), peaks)
+        borrowed = [self._is_leak(own, powers.tolist(), peaks) for own in range(2)]
+        if self._copies.feed(windows, speech_chances) and (copy := self.copy):
+            return [own == copy.channel for own in range(2)]
+        return borrowed
 
     def _is_leak(self, own: int, powers: list[float], peaks: list[float]) -> bool:
         other, ratios = peaks[1 - own], self._ratios[own]

@@ -1,12 +1,18 @@
 """Cutting a stretch's words into phrases, each short enough to have only one speaker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from sunwai.clock import SAMPLE_RATE, to_samples
 from sunwai.recognition.words import TimedWord
-from sunwai.speakers.wording import agent_log_odds, is_back_channel
+from sunwai.speakers.wording import (
+    MIN_PROMPT_LOG_ODDS,
+    agent_log_odds,
+    is_back_channel,
+    is_pick_up,
+    prompt_log_odds,
+)
 
 MAX_PHRASE_SECONDS = 1.2
 CLEAR_BREAK_SECONDS = 0.25
@@ -19,11 +25,17 @@ MIDDLE_PREFERENCE_SECONDS = 0.15
 MARGIN = to_samples(0.06)
 
 # The log-odds that the speaker changes: in running speech, and after a long break.
-RUNNING_LOG_ODDS, BREAK_LOG_ODDS = -3.5, -0.3
+RUNNING_LOG_ODDS, BREAK_LOG_ODDS = -5.0, -1.0
 LONG_BREAK_SECONDS = 0.6
 # A question is answered by the other side, and a back-channel comes from the listener.
-QUESTION_LOG_ODDS = 1.0
+QUESTION_LOG_ODDS = 3.2
+# An agent who asks and then stops is all but sure to be answered.
+AGENT_QUESTION_LOG_ODDS, CLEARLY_AGENT_LOG_ODDS = 3.0, 2.0
 BACK_CHANNEL_LOG_ODDS = 1.5
+# A call that opens with a bare "Hello?" is outbound. This outweighs that agents mostly speak first.
+PICK_UP_LOG_ODDS = -4.0
+# One that opens with only a greeting and a name, such as "Tom speaking", may be.
+BRIEF_OPENING_LOG_ODDS, BRIEF_OPENING_WORDS = -1.5, 4
 
 
 @dataclass(frozen=True)
@@ -34,44 +46,81 @@ class Phrase:
     window: tuple[int, int]
     change_log_odds: float
     agent_log_odds: float
+    prompt_log_odds: float = MIN_PROMPT_LOG_ODDS
 
     @property
     def seconds(self) -> float:
         return (self.window[1] - self.window[0]) / SAMPLE_RATE
 
 
-def cut_phrases(
-    words: Sequence[TimedWord], samples: int, last_word: str = "", last_end: int | None = None
-) -> list[Phrase]:
-    """Cover the words, one or more, in audio `samples` long. `last_word` was said before them.
+@dataclass(frozen=True)
+class Ending:
+    """How a stretch ended. It holds no word, since that may be a secret."""
 
-    If they go on from it after a cut, `last_end` is when it ended.
+    mark: str = ""
+    agent_asked: bool = False
+
+    @classmethod
+    def of(cls, words: Sequence[TimedWord]) -> "Ending":
+        sentence = " ".join(sentences_of([word.text for word in words])[-1])
+        mark = sentence[-1] if sentence[-1:] in PUNCTUATION_SECONDS else ""
+        return cls(mark, mark == "?" and agent_log_odds(sentence) >= CLEARLY_AGENT_LOG_ODDS)
+
+
+def cut_phrases(
+    words: Sequence[TimedWord],
+    samples: int,
+    ending: Ending | None = None,
+    last_end: int | None = None,
+) -> list[Phrase]:
+    """Cover the words, one or more, in audio `samples` long.
+
+    `ending` is that of the stretch before, and None if they open the call. If they go on from that
+    after a cut, `last_end` is when its last word ended.
     """
-    opening = LONG_BREAK_SECONDS
+    before, opening = ending or Ending(), LONG_BREAK_SECONDS
     if last_end is not None:
-        opening = _break_seconds(TimedWord(last_word, last_end, last_end, 1.0), words[0])
+        opening = _break_seconds(TimedWord(before.mark, last_end, last_end, 1.0), words[0])
     breaks = [opening, *(_break_seconds(*pair) for pair in pairwise(words))]
     texts = [word.text for word in words]
-    leanings = _leanings(texts)
+    leanings, recorded = _shares(texts, agent_log_odds), _shares(texts, prompt_log_odds)
+    if ending is None:
+        leanings[0] += opening_log_odds(words)
     phrases = []
     for first, stop in _split(words, breaks, 0, len(words)):
         start = min(max(words[first].start - MARGIN, 0), samples - 1)
         end = max(min(words[stop - 1].end + MARGIN, samples), start + 1)
         pause = min(breaks[first] / LONG_BREAK_SECONDS, 1)
         change = RUNNING_LOG_ODDS + pause * (BREAK_LOG_ODDS - RUNNING_LOG_ODDS)
-        change += QUESTION_LOG_ODDS * (texts[first - 1] if first else last_word).endswith("?")
+        change += QUESTION_LOG_ODDS * (texts[first - 1] if first else before.mark).endswith("?")
+        change += AGENT_QUESTION_LOG_ODDS * (before.agent_asked and not first and pause == 1)
         change += BACK_CHANNEL_LOG_ODDS * is_back_channel(" ".join(texts[first:stop]))
-        leaning = sum(leanings[first:stop])
-        phrases.append(Phrase(tuple(words[first:stop]), (start, end), change, leaning))
+        odds = sum(leanings[first:stop]), sum(recorded[first:stop])
+        phrases.append(Phrase(tuple(words[first:stop]), (start, end), change, *odds))
     return phrases
 
 
-def _leanings(texts: Sequence[str]) -> list[float]:
-    """Each word's share of what its sentence says about the speaker's role."""
+def sentences_of(texts: Sequence[str]) -> list[Sequence[str]]:
     ends = [at for at, text in enumerate(texts[:-1], 1) if text.endswith(SENTENCE_ENDS)]
+    return [texts[first:stop] for first, stop in pairwise([0, *ends, len(texts)])]
+
+
+def opening_log_odds(words: Sequence[TimedWord]) -> float:
+    """How far a call's first words, up to a long break, count against their being an agent's."""
+    breaks = (_break_seconds(*pair) for pair in pairwise(words))
+    stop = next((at for at, gap in enumerate(breaks, 1) if gap >= LONG_BREAK_SECONDS), len(words))
+    text = " ".join(word.text for word in words[:stop])
+    if is_pick_up(text):
+        return PICK_UP_LOG_ODDS
+    is_brief = len(words) <= BRIEF_OPENING_WORDS and text.endswith(SENTENCE_ENDS)
+    return BRIEF_OPENING_LOG_ODDS * is_brief
+
+
+def _shares(texts: Sequence[str], log_odds: Callable[[str], float]) -> list[float]:
+    """Each word's share of what its sentence says about the speaker."""
     shares: list[float] = []
-    for first, stop in pairwise([0, *ends, len(texts)]):
-        shares += [agent_log_odds(" ".join(texts[first:stop])) / (stop - first)] * (stop - first)
+    for sentence in sentences_of(texts):
+        shares += [log_odds(" ".join(sentence)) / len(sentence)] * len(sentence)
     return shares
 
 

@@ -1,8 +1,8 @@
 """Who says each word on a channel that carries both sides of a call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import asdict, dataclass
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from sunwai.events import Speaker
 from sunwai.inference import Model
 from sunwai.recognition.words import TimedWord
 from sunwai.speakers.calibration import Calibration
-from sunwai.speakers.phrases import cut_phrases
+from sunwai.speakers.phrases import Ending, Phrase, cut_phrases
 from sunwai.speakers.runner import SpeakerRequest, SpeakerResult
 from sunwai.speakers.voiceprints import Voiceprint
 from sunwai.speakers.voices import Voices
@@ -23,20 +23,28 @@ class Turn:
     """Consecutive words of one voice. Voices count from 0, in order of appearance."""
 
     speaker: Speaker
-    voice: int
+    voice: int | None
     words: tuple[TimedWord, ...]
 
 
 class SpeakerTracker:
-    """The state of one mixed channel. Give it the channel's stretches in order."""
+    """The state of one mixed channel. Have it `hear` stretches in order, then take their `turns`.
+
+    The more it has heard by then, the better it judges the earlier ones. Unless the speaker
+    `may_be_alone`, it expects two sides, and is quick to find the second.
+    """
 
     def __init__(
-        self, model: Model[SpeakerRequest, SpeakerResult], calibration: Calibration
+        self,
+        model: Model[SpeakerRequest, SpeakerResult],
+        calibration: Calibration,
+        may_be_alone: bool = False,
     ) -> None:
         self.model_name = calibration.model
         self._model = model
-        self._voices = Voices(calibration)
-        self._last_word = ""
+        self._voices = Voices(calibration, may_be_alone=may_be_alone)
+        self._ending: Ending | None = None
+        self._pending: list[list[Phrase]] = []
         self._state: dict[str, Any] | None = None
 
     def set_voiceprint(self, voiceprint: Voiceprint | None) -> None:
@@ -48,29 +56,56 @@ class SpeakerTracker:
             self._voices.set_voiceprint(embedding, voiceprint.speech_seconds)
 
     def state(self) -> dict[str, Any] | None:
+        """As of the last `turns`, ready for JSON."""
         return self._state
 
     def restore(self, state: dict[str, Any] | None) -> None:
         if state:
             self._voices.restore(state)
-            self._state = state
+            self._ending, self._state = Ending(**state["ending"]), state
 
-    def assign(
-        self, audio: Floats, words: Sequence[TimedWord], last_end: int | None = None
-    ) -> list[Turn]:
-        """Split one stretch's words into turns, which cover them all in order.
+    def hear(self, audio: Floats, words: Sequence[TimedWord], last_end: int | None = None) -> None:
+        """One stretch, of one word or more.
 
         Raises:
             ModelError: the model failed. The tracker is then as it was before.
         """
+        phrases = cut_phrases(words, len(audio), self._ending, last_end)
+        request = SpeakerRequest(audio, tuple(phrase.window for phrase in phrases))
+        self._voices.hear(phrases, self._model.submit(request).result().embeddings)
+        self._ending = Ending.of(words)
+        self._pending.append(phrases)
+
+    def agent_chances(self) -> list[float]:
+        """For each word that is waiting for its turn, the chance that it is the agent's side's."""
+        phrases = [phrase for stretch in self._pending for phrase in stretch]
+        chances = zip(phrases, self._voices.agent_chances(), strict=True)
+        return [chance for phrase, chance in chances for _ in phrase.words]
+
+    def hears_both_sides(self) -> bool:
+        return self._voices.hears_both_sides()
+
+    def turns(self) -> list[list[Turn]]:
+        """For each stretch heard since the last time, turns that cover its words in order."""
+        if not (self._pending and self._ending):
+            return []
+        labels, stretches, self._pending = iter(self._voices.settle()), self._pending, []
+        self._state = self._voices.state() | {"ending": asdict(self._ending)}
+        return [_turns(phrases, list(islice(labels, len(phrases)))) for phrases in stretches]
+
+    def assign(
+        self, audio: Floats, words: Sequence[TimedWord], last_end: int | None = None
+    ) -> list[Turn]:
+        """Hear one stretch, and give its turns at once."""
         if not words:
             return []
-        phrases = cut_phrases(words, len(audio), self._last_word, last_end)
-        request = SpeakerRequest(audio, tuple(phrase.window for phrase in phrases))
-        labels = self._voices.label(phrases, self._model.submit(request).result().embeddings)
-        self._last_word, self._state = words[-1].text, self._voices.state()
-        runs = groupby(zip(labels, phrases, strict=True), key=lambda pair: pair[0])
-        return [
-            Turn(speaker, voice, tuple(word for _, phrase in run for word in phrase.words))
-            for (speaker, voice), run in runs
-        ]
+        self.hear(audio, words, last_end)
+        return self.turns()[-1]
+
+
+def _turns(phrases: Sequence[Phrase], labels: Sequence[tuple[Speaker, int]]) -> list[Turn]:
+    runs = groupby(zip(labels, phrases, strict=True), key=lambda pair: pair[0])
+    return [
+        Turn(speaker, voice, tuple(word for _, phrase in run for word in phrase.words))
+        for (speaker, voice), run in runs
+    ]

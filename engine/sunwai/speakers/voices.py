@@ -17,17 +17,33 @@ from sunwai.clock import Floats
 from sunwai.events import Speaker
 from sunwai.speakers.calibration import Calibration
 from sunwai.speakers.phrases import Phrase
-from sunwai.speakers.roles import CASTINGS, MAX_VOICES, Doubles, weigh_castings
+from sunwai.speakers.roles import (
+    CASTINGS,
+    CUSTOMER,
+    MAX_VOICES,
+    RECORDING_COST,
+    Doubles,
+    weigh_castings,
+)
 
 ACCOUNTS_PER_COUNT = 8  # kept for each number of voices, so that no number is ever ruled out
 # Distances are squared, and in the calibration's units: two strangers are 2 apart.
 LIKENESS = 0.55  # the share of their position that the voices of one line have in common
 TONE_DISTANCE = 0.3  # as far as one person's tones of voice lie apart
 SIDES_DISTANCE = 0.05  # the least that the two main voices must differ by
+# A file may hold one person alone. Two voices there get only this share of the allowance for two
+# sides, until their wording is that far apart.
+UNOPPOSED_SHARE, OPPOSED_LOG_ODDS = 0.7, 2.0
 VOICEPRINT_NOISE = 0.3  # another day, and another line
-# What founding each voice costs, in natural logarithms. A transfer makes one more expected.
-EXPECTED_VOICE_COST, UNEXPECTED_VOICE_COST = 0.0, 6.0
+# A word or two can sound like anyone, so a further voice costs up to this until it has said more.
+SLIGHT_VOICE_COST, FULL_VOICE_WEIGHT = 5.0, 2.0
 SURE_MATCH_LOG_ODDS = 5.0
+# A person who sounds like the recording that came before must be able to outweigh it.
+MIN_RECORDED_LOG_ODDS, MAX_RECORDED_LOG_ODDS, RETURNING_RECORDED_LOG_ODDS = -12.0, 8.0, 1.0
+# Both sides are on a channel if two voices stand out, and either talk like them or take turns.
+DISTINCT_LOG_ODDS = 7.0
+CUSTOMER_LOG_ODDS, AGENT_LOG_ODDS = -0.75, -0.25  # an agent may have said only a name
+CONVERSING_CHANGES, CONVERSING_LOG_ODDS = 4, 20.0
 
 _SLOTS = np.eye(MAX_VOICES)
 _APART = _SLOTS == 0
@@ -39,10 +55,12 @@ class _Sums:
 
     voices: NDArray[np.intp]
     last: NDArray[np.intp]  # who spoke last
-    turn_taking: Doubles  # the log-probability of its changes of speaker
+    changes: NDArray[np.intp]  # of speaker
+    turn_taking: Doubles  # the log-probability of those changes
     weights: Doubles  # [accounts, voices]
     products: Doubles  # [accounts, voices, voices], of the voices' summed points
     wording: Doubles  # [accounts, voices]
+    recorded: Doubles  # [accounts, voices]
     towards_voiceprint: Doubles  # [accounts, voices]
 
     def __getitem__(self, rows: NDArray[np.intp]) -> "_Sums":
@@ -50,17 +68,23 @@ class _Sums:
 
 
 class Voices:
-    def __init__(self, calibration: Calibration, expected: int = 2) -> None:
+    def __init__(
+        self, calibration: Calibration, expected: int = 2, may_be_alone: bool = False
+    ) -> None:
+        self._unopposed_share = UNOPPOSED_SHARE if may_be_alone else 1.0
         self._calibration = calibration
         none, nothing = np.zeros(1, np.intp), np.zeros((1, MAX_VOICES))
         products = np.zeros((1, MAX_VOICES, MAX_VOICES))
-        self._sums = _Sums(none, none, np.zeros(1), nothing, products, nothing, nothing)
+        self._sums = _Sums(none, none, none, np.zeros(1), nothing, products, *[nothing] * 3)
         self._points = np.zeros((1, MAX_VOICES, calibration.width), np.float32)
         # [accounts, voices, numbers]: the weight of the phrases that went out under each number
         self._given = np.zeros_like(products)
         self._voiceprint = np.zeros(calibration.width, np.float32)
         self._voiceprint_weight = 0.0
-        self._expected = expected
+        self._expected = expected  # people; a transfer makes it one more
+        # [accounts, phrases]: who said each phrase that has not been settled
+        self._paths = np.zeros((1, 0), np.intp)
+        self._noises: list[float] = []
 
     def state(self) -> dict[str, Any]:
         """The best account, ready for JSON. The voiceprint is not part of it."""
@@ -91,21 +115,51 @@ class Voices:
         self._sums = replace(sums, wording=sums.wording + former, towards_voiceprint=towards)
 
     def label(self, phrases: Sequence[Phrase], embeddings: Floats) -> list[tuple[Speaker, int]]:
-        """Learn from one stretch, and give the role and number of each phrase's voice."""
+        self.hear(phrases, embeddings)
+        return self.settle()
+
+    def hear(self, phrases: Sequence[Phrase], embeddings: Floats) -> None:
         seconds = np.array([phrase.seconds for phrase in phrases], np.float32)
         points, noises = self._calibration.place(embeddings, seconds)
-        paths = np.zeros((len(self._points), 0), np.intp)
         for phrase, point, noise in zip(phrases, points, noises.tolist(), strict=True):
             parents = self._extend(phrase, point / noise, 1 / noise)
-            paths = np.column_stack([paths[parents], self._sums.last])
+            self._paths = np.column_stack([self._paths[parents], self._sums.last])
+            self._noises.append(noise)
+
+    def settle(self) -> list[tuple[Speaker, int]]:
+        """The role and number of the voice of each phrase heard since the last time."""
+        paths, noises = self._paths, np.array(self._noises)
+        self._paths, self._noises = paths[:, :0], []
         numbers = self._numbers()[paths[0]]
         self._given += np.einsum("apv,pn->avn", _SLOTS[paths], _SLOTS[numbers] / noises[:, None])
-        sums = self._sums
-        casting = CASTINGS[weigh_castings(sums.voices, sums.wording, self._matches(sums))[1][0]]
+        casting = CASTINGS[self._castings(self._sums)[0].argmax()]
         return [
-            ("agent" if casting[voice] else "customer", number)
+            ("customer" if casting[voice] == CUSTOMER else "agent", number)
             for voice, number in zip(paths[0], numbers.tolist(), strict=True)
         ]
+
+    def agent_chances(self) -> list[float]:
+        """That each phrase which has not been settled is from the agent's side."""
+        weights = self._castings(self._sums) + self._weigh_voices(self._sums)[:, None]
+        shares = np.exp(weights - weights.max())
+        by_voice = shares @ (CASTINGS != CUSTOMER) / shares.sum()
+        chances: list[float] = np.take_along_axis(by_voice, self._paths, 1).sum(axis=0).tolist()
+        return chances
+
+    def hears_both_sides(self) -> bool:
+        """Whether there are plainly an agent and a customer, where only one was expected."""
+        sums = self._sums
+        casting = CASTINGS[self._castings(sums)[0].argmax(), : sums.voices[0]]
+        wording, is_customer = sums.wording[0, : len(casting)], casting == CUSTOMER
+        if is_customer.all() or not is_customer.any():
+            return False
+        sound = self._weigh_voices(sums, least_distance=TONE_DISTANCE)
+        distinct = sound[0] - sound[sums.voices == 1].max(initial=-np.inf)
+        agent, customer = wording[~is_customer].max(), wording[is_customer].min()
+        if customer <= CUSTOMER_LOG_ODDS and agent >= AGENT_LOG_ODDS:
+            return bool(distinct >= DISTINCT_LOG_ODDS)
+        converse = sums.changes[0] >= CONVERSING_CHANGES and distinct >= CONVERSING_LOG_ODDS
+        return bool(converse and max(customer, -agent) < OPPOSED_LOG_ODDS)
 
     def _extend(self, phrase: Phrase, point: Floats, weight: float) -> NDArray[np.intp]:
         """Give the phrase to each voice of each account, and keep the best, first of all the best.
@@ -116,16 +170,25 @@ class Voices:
         before, chosen = self._sums[parents], _SLOTS[speakers]
         crossed = (self._points @ point)[parents] + chosen * (point @ point) / 2
         gained = chosen[:, :, None] * crossed[:, None, :]
+        changed = speakers != before.last
+        returning = (
+            (chosen > 0) & changed[:, None] & (before.recorded > RETURNING_RECORDED_LOG_ODDS)
+        )
+        recorded = np.where(returning, RETURNING_RECORDED_LOG_ODDS, before.recorded)
+        recorded += chosen * phrase.prompt_log_odds
         sums = _Sums(
             voices=np.maximum(before.voices, speakers + 1),
             last=speakers,
-            turn_taking=before.turn_taking + phrase.change_log_odds * (speakers != before.last),
+            changes=before.changes + changed,
+            turn_taking=before.turn_taking + phrase.change_log_odds * changed,
             weights=before.weights + chosen * weight,
             products=before.products + gained + gained.transpose(0, 2, 1),
-            wording=before.wording + chosen * phrase.agent_log_odds,
+            wording=before.wording * ~returning + chosen * phrase.agent_log_odds,
+            recorded=recorded.clip(MIN_RECORDED_LOG_ODDS, MAX_RECORDED_LOG_ODDS),
             towards_voiceprint=before.towards_voiceprint + chosen * (point @ self._voiceprint),
         )
-        ranked = np.argsort(-self._weigh(sums), kind="stable")
+        weights = self._weigh_voices(sums) + self._castings(sums).max(axis=1)
+        ranked = np.argsort(-weights, kind="stable")
         same_count = sums.voices[ranked, None] == np.arange(1, MAX_VOICES + 1)
         kept = ranked[same_count.cumsum(axis=0)[same_count] <= ACCOUNTS_PER_COUNT]
         self._sums, self._given = sums[kept], self._given[parents[kept]]
@@ -134,20 +197,29 @@ class Voices:
         sources: NDArray[np.intp] = parents[kept]
         return sources
 
-    def _weigh(self, sums: _Sums) -> Doubles:
+    def _weigh_voices(self, sums: _Sums, least_distance: float = SIDES_DISTANCE) -> Doubles:
+        """By sound and turn-taking alone."""
         weights = sums.weights
         # Parting two groups gains this much for each unit of distance between them.
         pairs = weights[:, :, None] * weights[:, None, :]
         pairs /= weights[:, :, None] + weights[:, None, :] + 1e-9
         tones = TONE_DISTANCE * np.triu(pairs, 1).sum(axis=(1, 2))
-        # A call has two sides, however alike they sound; only a further voice must stand out.
-        tones -= (TONE_DISTANCE - SIDES_DISTANCE) * pairs.max(axis=(1, 2), where=_APART, initial=0)
+        # A call has two sides, however alike they sound; only a further person must stand out.
+        is_person = sums.recorded <= RECORDING_COST
+        people = is_person[:, :, None] & is_person[:, None, :]
+        opposed = np.minimum(sums.wording[:, :, None], -sums.wording[:, None, :])
+        excused = pairs * (opposed / OPPOSED_LOG_ODDS).clip(self._unopposed_share, 1)
+        expected = excused.max(axis=(1, 2), where=_APART & people, initial=0)
+        expected += np.triu(pairs * ~people, 1).sum(axis=(1, 2))
+        tones -= (TONE_DISTANCE - least_distance) * expected
         sound = self._calibration.dimensions / 2 * (_fit(weights, sums.products) - tones)
-        founding = EXPECTED_VOICE_COST * np.minimum(sums.voices, self._expected)
-        founding += UNEXPECTED_VOICE_COST * np.maximum(sums.voices - self._expected, 0)
-        roles, _ = weigh_castings(sums.voices, sums.wording, self._matches(sums))
-        total: Doubles = sound + sums.turn_taking - founding + roles
+        slightness = (weights[:, 1:] > 0) * (1 - weights[:, 1:] / FULL_VOICE_WEIGHT).clip(min=0)
+        total: Doubles = sound + sums.turn_taking - SLIGHT_VOICE_COST * slightness.sum(axis=1)
         return total
+
+    def _castings(self, sums: _Sums) -> Doubles:
+        matches = self._matches(sums)
+        return weigh_castings(sums.voices, self._expected, sums.wording, sums.recorded, matches)
 
     def _matches(self, sums: _Sums) -> Doubles | None:
         """The log-odds that each voice is the voiceprint's rather than a stranger's."""

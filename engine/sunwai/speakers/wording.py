@@ -9,9 +9,14 @@ from pathlib import Path
 import regex
 
 WEIGHTS_FILE = Path(__file__).with_name("wording.json")
+PROMPTS_FILE = Path(__file__).with_name("prompts.json")
+BIAS = ""  # the name of the weight that every sentence gets
 # Weak hints add up to a bias on talk that is unlike the training calls, so they count for nothing.
-IGNORED_LOG_ODDS = 1.0
+IGNORED_LOG_ODDS = 0.25
 MAX_LOG_ODDS = 3.0
+# Few lines teach what recordings say, so an unfamiliar sentence says little against one.
+PROMPT_ALLOWANCE = 1.5
+MIN_PROMPT_LOG_ODDS, MAX_PROMPT_LOG_ODDS = -2.0, 4.0
 
 BACK_CHANNELS = frozenset(
     """
@@ -21,6 +26,15 @@ BACK_CHANNELS = frozenset(
     """.split()  # noqa: SIM905
 )
 MAX_BACK_CHANNEL_WORDS = 3
+# All that someone says who picks up their own telephone. An agent names the firm or offers help.
+PICK_UP_WORDS = frozenset(
+    """
+    hello hallo hullo helo halo hi hey yes yeah yep yo oh uh um who who's is this that it there
+    haan han ha haanji ji kaun kon hai hain aap bol raha rahi rahe bolo boliye
+    हेलो हैलो हलो हाँ हां जी कौन है हैं आप बोल रहा रही रहे बोलो बोलिए
+    speaking calling ja bitte allô allo oui
+    """.split()  # noqa: SIM905
+)
 
 _TOKEN = regex.compile(r"[\p{L}\p{M}]+(?:'[\p{L}]+)?")
 
@@ -36,9 +50,19 @@ def features(text: str) -> set[str]:
 
 def agent_log_odds(sentence: str) -> float:
     """Above zero if an agent is the likelier to say it."""
-    weights = _weights()
-    total = math.fsum(weights.get(feature, 0.0) for feature in features(sentence))
+    total = _score(WEIGHTS_FILE, sentence)
     return math.copysign(min(max(abs(total) - IGNORED_LOG_ODDS, 0), MAX_LOG_ODDS), total)
+
+
+def prompt_log_odds(sentence: str) -> float:
+    """Above zero if it is likelier a recording, such as a menu, than a person."""
+    total = _score(PROMPTS_FILE, sentence) + PROMPT_ALLOWANCE
+    return min(max(total, MIN_PROMPT_LOG_ODDS), MAX_PROMPT_LOG_ODDS)
+
+
+def is_pick_up(text: str) -> bool:
+    words = tokens(text)
+    return bool(words) and PICK_UP_WORDS.issuperset(words)
 
 
 def is_back_channel(text: str) -> bool:
@@ -46,7 +70,12 @@ def is_back_channel(text: str) -> bool:
     return 0 < len(words) <= MAX_BACK_CHANNEL_WORDS and BACK_CHANNELS.issuperset(words)
 
 
+def _score(path: Path, sentence: str) -> float:
+    weights = _weights(path)
+    return math.fsum(weights.get(feature, 0.0) for feature in (BIAS, *features(sentence)))
+
+
 @cache
-def _weights() -> dict[str, float]:
-    weights: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
+def _weights(path: Path) -> dict[str, float]:
+    weights: dict[str, float] = json.loads(path.read_bytes())
     return weights

@@ -1,0 +1,135 @@
+"""Finding that one channel repeats the other: at any level, late, inverted or recoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sunwai.audio.voice_activity import WINDOW_SAMPLES
+from sunwai.clock import Floats
+
+# Lengths count samples at 8 kHz, which holds all that a telephone does.
+WINDOW = WINDOW_SAMPLES // 2
+HISTORY = 8192  # so a copy may be up to a second late
+AUDIBLE = 0.1  # a chance of speech
+LEAST_POWER = 1e-9
+SOFTEST = 10 ** (-13 / 10)  # of the power of the channel's loudest recent window
+FAINTEST_SOURCE = 10 ** (-26 / 20)  # of the copy's amplitude; most speech is spared the search
+MEMORY = 0.9  # per window of speech
+# The correlation at one lag must average this, and exceed it by what chance gives a few vowels.
+LEAST_CORRELATION, CHANCE = 0.5, 0.9
+KEPT_CORRELATION = 0.3
+SURE_CORRELATION = 0.7  # a window as like its source as this holds nothing else
+# Ratios of power. Sound this much above the expected repeat is the channel's own.
+MARGIN = 10 ** (5 / 10)
+LOUDER, MUCH_LOUDER = 10 ** (1.5 / 10), 10 ** (12.5 / 10)
+# Lags. A leak may reach a recorder just before its source does.
+SIMULTANEOUS, EARLIEST_LEAK = 8, 2 * WINDOW
+
+
+@dataclass(frozen=True)
+class Copy:
+    """`channel` repeats the other, `lag` later and with `gain` times its power.
+
+    `sign` is -1 if it is inverted.
+    """
+
+    channel: int
+    lag: int
+    gain: float
+    sign: int
+
+
+class CopyFinder:
+    """Give it each pair of windows in order. It goes on from `copy`, if that was found before."""
+
+    def __init__(self, copy: Copy | None = None) -> None:
+        self.copy = copy
+        self._audio = np.zeros((2, HISTORY), np.float32)
+        self._heard = 0
+        self._was_source = [False, False]
+        # Fading sums, for each channel as the copy. The correlations have one for each lag.
+        self._correlations = np.zeros((2, HISTORY - WINDOW + 1))
+        self._counts = np.zeros(2)
+        if copy:
+            self._counts[copy.channel] = 1 / (1 - MEMORY)
+            self._correlations[copy.channel, copy.lag] = copy.sign / (1 - MEMORY)
+
+    def feed(self, windows: Floats, speech_chances: Sequence[float]) -> bool:
+        """Whether there is a `copy`, and its window is no more than that."""
+        narrow = (windows[:, ::2] + windows[:, 1::2]) / 2
+        self._audio = np.concatenate([self._audio[:, WINDOW:], narrow], axis=1)
+        self._heard += WINDOW
+        if self.copy and self._heard < self.copy.lag + 2 * WINDOW:
+            return True  # it repeats what came before this finder's time
+        for own in (1, 0):
+            if speech_chances[own] > AUDIBLE and self._is_loud(own):
+                self._correlate(own)
+                # The present copy stays while it lasts, so that no word is split between channels.
+                if self.copy is None:
+                    self.copy = self._find(own)
+                elif self.copy.channel == own:
+                    self.copy = self._follow(self.copy)
+                elif self._power(own, 0) > MARGIN * self._power(1 - own, 0):
+                    self.copy = self._find(own) or self.copy
+        if self.copy is None:
+            return False
+        own, lag = self.copy.channel, self.copy.lag
+        # A codec smears sound over its neighbouring windows.
+        near = (max(lag - WINDOW, 0), lag, min(lag + WINDOW, HISTORY - WINDOW))
+        expected = self.copy.gain * max(self._power(1 - own, each) for each in near)
+        return self._power(own, 0) <= MARGIN * expected
+
+    def _is_loud(self, own: int) -> bool:
+        """A soft window may be mostly noise, which each channel has of its own."""
+        powers = np.square(self._audio[own]).reshape(-1, WINDOW).mean(axis=1)
+        return bool(powers[-1] > SOFTEST * powers.max())
+
+    def _correlate(self, own: int) -> None:
+        window, other = self._audio[own, -WINDOW:], self._audio[1 - own]
+        self._counts[own] = MEMORY * self._counts[own] + 1
+        self._correlations[own] *= MEMORY
+        if np.abs(other).max() > FAINTEST_SOURCE * np.abs(window).max():
+            spectrum = np.fft.rfft(other) * np.fft.rfft(window, HISTORY).conj()
+            products = np.fft.irfft(spectrum)[HISTORY - WINDOW :: -1]
+            running = np.r_[0, np.square(other, dtype=float).cumsum()]
+            energies = (running[WINDOW:] - running[:-WINDOW])[::-1] + WINDOW * LEAST_POWER
+            own_energy = WINDOW * self._power(own, 0)
+            self._correlations[own] += products / np.sqrt(energies * own_energy)
+
+    def _follow(self, copy: Copy) -> Copy | None:
+        own, lag = copy.channel, copy.lag
+        if abs(self._correlations[own, lag]) <= KEPT_CORRELATION * self._counts[own]:
+            return None
+        if (gain := self._latest_gain(own, lag)) is None:
+            return copy
+        if lag < EARLIEST_LEAK and gain > MARGIN * max(copy.gain, MUCH_LOUDER):
+            return None  # its own speech, whose leak happens to lie at this lag
+        return replace(copy, gain=copy.gain**MEMORY * gain ** (1 - MEMORY))
+
+    def _find(self, own: int) -> Copy | None:
+        lag = int(np.abs(self._correlations[own]).argmax())
+        total = self._correlations[own, lag]
+        if abs(total) <= LEAST_CORRELATION * self._counts[own] + CHANCE:
+            return None
+        if (gain := self._latest_gain(own, lag)) is None:
+            return None
+        # The louder channel is the source, unless it comes clearly later.
+        limit = LOUDER if lag < SIMULTANEOUS or self._was_source[own] else MUCH_LOUDER
+        if lag < EARLIEST_LEAK and gain > limit:
+            self._was_source[own] = True
+            return None
+        return Copy(own, lag, gain, 1 if total > 0 else -1)
+
+    def _latest_gain(self, own: int, lag: int) -> float | None:
+        """None unless the latest window holds little but the repeat."""
+        own_power, source_power = self._power(own, 0), self._power(1 - own, lag)
+        product = float(self._latest(own, 0) @ self._latest(1 - own, lag)) / WINDOW
+        is_repeat = product**2 > SURE_CORRELATION**2 * own_power * source_power
+        return own_power / source_power if is_repeat else None
+
+    def _power(self, channel: int, lag: int) -> float:
+        return float(np.square(self._latest(channel, lag)).mean()) + LEAST_POWER
+
+    def _latest(self, channel: int, lag: int) -> Floats:
+        return self._audio[channel, HISTORY - lag - WINDOW : HISTORY - lag]
