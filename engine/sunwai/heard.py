@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from sunwai.audio.copies import Copy
+from sunwai.audio.copies import Likeness
 from sunwai.audio.endpointing import Speech
 from sunwai.call_setup import CallChange, Channel, Language
 from sunwai.clock import Floats
@@ -30,7 +30,7 @@ class Bookmark:
     language: Language
     finals: tuple[int, ...] = ()
     roles: tuple[Channel, ...] = ()
-    copy: Copy | None = None
+    likeness: Likeness | None = None
 
     @property
     def paused(self) -> bool:

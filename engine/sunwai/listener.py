@@ -68,7 +68,7 @@ class Listener:
         self._transcriber.restore(bookmark, said)
         self._received = self._reported = bookmark.sample
         self._language = bookmark.language
-        self._crosstalk = Crosstalk(bookmark.copy)
+        self._crosstalk = Crosstalk(bookmark.likeness)
         self._listen()
         self._tracks = self._tracks[: len(bookmark.starts)]
         for track, start, state in zip(
@@ -252,6 +252,6 @@ class Listener:
     def _queue(self, item: Heard | Spoken) -> None:
         starts = tuple(track.endpointer.start for track in self._tracks)
         activity = tuple(track.activity_at_start() for track in self._tracks)
-        copy = self._crosstalk.copy
-        bookmark = Bookmark(self._settled(), starts, activity, 0, self._language, copy=copy)
+        likeness = self._crosstalk.likeness
+        bookmark = Bookmark(self._settled(), starts, activity, 0, self._language, likeness=likeness)
         self._transcriber.put(replace(item, bookmark=bookmark))

@@ -158,6 +158,12 @@ def test_a_live_call_with_both_people_on_one_side_becomes_mixed():
     assert [said.voice for said in call.of(Utterance)] == [0, 1, 0, 1]
 
 
+def test_voices_that_sound_alike_are_still_found_on_one_side():
+    call = Dialled(infer_roles=True)
+    call.line.separation = 0.3
+    assert call.play(INBOUND).said == truth(INBOUND)
+
+
 def test_a_word_heard_in_the_other_side_s_noise_changes_nothing():
     call = Dialled(infer_roles=True).play(
         [*INBOUND, (COLLEAGUE, "Oh."), *INBOUND], lambda person: int(person == COLLEAGUE)

@@ -19,9 +19,11 @@ MEMORY = 0.9  # per window of speech
 # The correlation at one lag must average this, and exceed it by what chance gives a few vowels.
 LEAST_CORRELATION, CHANCE = 0.5, 0.9
 KEPT_CORRELATION = 0.3
+OWN_WINDOWS = 8  # of speech that is no repeat, which make a channel a side
 SURE_CORRELATION = 0.7  # a window as like its source as this holds nothing else
 # Ratios of power. Sound this much above the expected repeat is the channel's own.
 MARGIN = 10 ** (5 / 10)
+LOUDEST_ECHO = 10 ** (-4.5 / 10)  # no line echoes more loudly
 LOUDER, MUCH_LOUDER = 10 ** (1.5 / 10), 10 ** (12.5 / 10)
 # Lags. A leak may reach a recorder just before its source does.
 SIMULTANEOUS, EARLIEST_LEAK = 8, 2 * WINDOW
@@ -40,11 +42,21 @@ class Copy:
     sign: int
 
 
-class CopyFinder:
-    """Give it each pair of windows in order. It goes on from `copy`, if that was found before."""
+@dataclass(frozen=True)
+class Likeness:
+    """What is known of two channels. `own_windows` counts each one's speech that was no repeat."""
 
-    def __init__(self, copy: Copy | None = None) -> None:
-        self.copy = copy
+    copy: Copy | None = None
+    own_windows: tuple[int, ...] = (0, 0)
+
+
+class CopyFinder:
+    """Give it each pair of windows in order. It goes on from what was `known` before."""
+
+    def __init__(self, known: Likeness | None = None) -> None:
+        known = known or Likeness()
+        self.copy = copy = known.copy
+        self._own_windows = list(known.own_windows)
         self._audio = np.zeros((2, HISTORY), np.float32)
         self._heard = 0
         self._was_source = [False, False]
@@ -54,6 +66,10 @@ class CopyFinder:
         if copy:
             self._counts[copy.channel] = 1 / (1 - MEMORY)
             self._correlations[copy.channel, copy.lag] = copy.sign / (1 - MEMORY)
+
+    @property
+    def likeness(self) -> Likeness:
+        return Likeness(self.copy, tuple(self._own_windows))
 
     def feed(self, windows: Floats, speech_chances: Sequence[float]) -> bool:
         """Whether there is a `copy`, and its window is no more than that."""
@@ -89,13 +105,18 @@ class CopyFinder:
         window, other = self._audio[own, -WINDOW:], self._audio[1 - own]
         self._counts[own] = MEMORY * self._counts[own] + 1
         self._correlations[own] *= MEMORY
+        likeliest = 0.0
         if np.abs(other).max() > FAINTEST_SOURCE * np.abs(window).max():
             spectrum = np.fft.rfft(other) * np.fft.rfft(window, HISTORY).conj()
             products = np.fft.irfft(spectrum)[HISTORY - WINDOW :: -1]
             running = np.r_[0, np.square(other, dtype=float).cumsum()]
             energies = (running[WINDOW:] - running[:-WINDOW])[::-1] + WINDOW * LEAST_POWER
             own_energy = WINDOW * self._power(own, 0)
-            self._correlations[own] += products / np.sqrt(energies * own_energy)
+            correlations = products / np.sqrt(energies * own_energy)
+            self._correlations[own] += correlations
+            likeliest = np.abs(correlations).max()
+        if self.copy is None and likeliest < LEAST_CORRELATION:
+            self._own_windows[own] = min(self._own_windows[own] + 1, OWN_WINDOWS)
 
     def _follow(self, copy: Copy) -> Copy | None:
         own, lag = copy.channel, copy.lag
@@ -113,6 +134,9 @@ class CopyFinder:
         if abs(total) <= LEAST_CORRELATION * self._counts[own] + CHANCE:
             return None
         if (gain := self._latest_gain(own, lag)) is None:
+            return None
+        # Two sides that have each spoken may echo, or share a prompt, but one is no late copy.
+        if min(self._own_windows) == OWN_WINDOWS and lag >= SIMULTANEOUS and gain > LOUDEST_ECHO:
             return None
         # The louder channel is the source, unless it comes clearly later.
         limit = LOUDER if lag < SIMULTANEOUS or self._was_source[own] else MUCH_LOUDER

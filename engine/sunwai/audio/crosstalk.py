@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sunwai.audio.copies import Copy, CopyFinder
+from sunwai.audio.copies import LOUDEST_ECHO, CopyFinder, Likeness
 from sunwai.clock import Floats
 
 ENVELOPE_WINDOWS = 8  # an echo may come a quarter of a second late
@@ -16,27 +16,26 @@ LOUDEST_LEAK = 10 ** (-7 / 10)
 MARGIN = 10 ** (5 / 10)
 # A speaker's soft sounds follow the loud ones.
 HANGOVER_WINDOWS = 4
-# No line echoes as loudly as this. A fainter copy is told from an echo by the voices on it.
-LOUDEST_ECHO = 10 ** (-4.5 / 10)
 
 
 class Crosstalk:
     """Give it each pair of windows in order. It learns how loud the leak is in each direction."""
 
-    def __init__(self, copy: Copy | None = None) -> None:
+    def __init__(self, known: Likeness | None = None) -> None:
         self._powers: deque[Floats] = deque(maxlen=ENVELOPE_WINDOWS)
         self._ratios: list[deque[float]] = [deque(maxlen=REMEMBERED_WINDOWS) for _ in range(2)]
         self._hangover = [0, 0]
-        self._copies = CopyFinder(copy)
+        self._copies = CopyFinder(known)
 
     @property
-    def copy(self) -> Copy | None:
-        return self._copies.copy
+    def likeness(self) -> Likeness:
+        return self._copies.likeness
 
     @property
     def copied(self) -> bool:
         """Whether the latest sound was on both channels, and too loud on each to be an echo."""
-        return self.copy is not None and LOUDEST_ECHO < self.copy.gain < 1 / LOUDEST_ECHO
+        copy = self._copies.copy
+        return copy is not None and LOUDEST_ECHO < copy.gain < 1 / LOUDEST_ECHO
 
     def feed(self, windows: Floats, speech_chances: Sequence[float]) -> list[bool]:
         """Whether each channel's window holds nothing but the other's sound."""
@@ -44,7 +43,7 @@ class Crosstalk:
         self._powers.append(powers)
         peaks = np.max(self._powers, axis=0).tolist()
         borrowed = [self._is_leak(own, powers.tolist(), peaks) for own in range(2)]
-        if self._copies.feed(windows, speech_chances) and (copy := self.copy):
+        if self._copies.feed(windows, speech_chances) and (copy := self._copies.copy):
             return [own == copy.channel for own in range(2)]
         return borrowed
 

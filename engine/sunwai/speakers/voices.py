@@ -43,6 +43,7 @@ MIN_RECORDED_LOG_ODDS, MAX_RECORDED_LOG_ODDS, RETURNING_RECORDED_LOG_ODDS = -12.
 # Both sides are on a channel if two voices stand out, and either talk like them or take turns.
 DISTINCT_LOG_ODDS = 7.0
 CUSTOMER_LOG_ODDS, AGENT_LOG_ODDS = -0.75, -0.25  # an agent may have said only a name
+PLAINLY_OPPOSED_LOG_ODDS = 3.25  # more than one sentence gives; then they may sound alike
 CONVERSING_CHANGES, CONVERSING_LOG_ODDS = 4, 20.0
 
 _SLOTS = np.eye(MAX_VOICES)
@@ -156,6 +157,9 @@ class Voices:
         sound = self._weigh_voices(sums, least_distance=TONE_DISTANCE)
         distinct = sound[0] - sound[sums.voices == 1].max(initial=-np.inf)
         agent, customer = wording[~is_customer].max(), wording[is_customer].min()
+        have_spoken = sums.weights[0, : len(casting)].min() >= FULL_VOICE_WEIGHT
+        if have_spoken and min(agent, -customer) >= PLAINLY_OPPOSED_LOG_ODDS:
+            return True
         if customer <= CUSTOMER_LOG_ODDS and agent >= AGENT_LOG_ODDS:
             return bool(distinct >= DISTINCT_LOG_ODDS)
         converse = sums.changes[0] >= CONVERSING_CHANGES and distinct >= CONVERSING_LOG_ODDS
