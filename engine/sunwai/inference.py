@@ -32,6 +32,9 @@ class Pending(Protocol[Result_co]):
     def result(self) -> Result_co:
         """Wait for the answer. Raises `ModelError` if the model failed."""
 
+    def cancel(self) -> object:
+        """The answer is no longer wanted."""
+
 
 class Model(Protocol[Request_contra, Result_co]):
     """A model as a stage sees it. Requests and results can be pickled."""
@@ -74,6 +77,9 @@ class TaskFuture(Generic[Result]):
             raise self.failure
         return self._results[0]
 
+    def cancel(self) -> None:
+        self._task.close()
+
 
 class Inline(Generic[Request, Result]):
     """Runs a model in this process, and only when the result is asked for."""
@@ -99,6 +105,9 @@ class _Deferred(Generic[Request, Result]):
     def __init__(self, runner: Runner[Request, Result], request: Request) -> None:
         self._runner = runner
         self._request = request
+
+    def cancel(self) -> None:
+        pass
 
     def result(self) -> Result:
         try:

@@ -1,6 +1,7 @@
 """Which reading of a stretch gives its final words."""
 
 from concurrent.futures import Future
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -57,6 +58,18 @@ def test_an_early_second_pass_counts_only_if_the_pause_ended_the_stretch(spare, 
     recogniser = Recogniser(Config(), DECODER, None, None, None, Whisper(), has_spare=lambda: spare)
     assert final_text(recogniser, "de", speech(early, "pausing"), speech(3584)) == "w3584"
     assert lengths == asked
+
+
+def test_an_early_second_pass_is_cancelled_when_speech_goes_on():
+    answer = Future()
+    whisper = SimpleNamespace(submit=lambda request: answer)
+    recogniser = Recogniser(Config(), DECODER, None, None, None, whisper, has_spare=lambda: True)
+    recognition = open_recognition(recogniser, "de", ChannelState())
+    for state in ("pausing", "silent"):
+        recognition.hear(speech(2560, state))
+    assert not answer.cancelled()
+    recognition.hear(speech(4096, "speaking"))
+    assert answer.cancelled()
 
 
 @pytest.mark.parametrize(("spare", "early", "asked"), EARLY_READINGS)

@@ -1,6 +1,7 @@
 """Recordings that come over HTTP. They stay on disk only while they are being heard."""
 
 import asyncio
+import re
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -63,7 +64,7 @@ async def on_disk(
     pieces: AsyncIterator[bytes], name: str, raw: RawFormat | None = None
 ) -> AsyncIterator[Recording]:
     """An `InputError` about the recording becomes a `Refusal` that calls it `name`."""
-    suffix = "".join(filter(str.isalnum, PurePosixPath(name).suffix))[:10]
+    suffix = re.sub(r"[^\w-]", "", PurePosixPath(name).suffix, flags=re.ASCII)[:10]
     async with AsyncExitStack() as kept:
         try:
             folder = kept.enter_context(tempfile.TemporaryDirectory(prefix="sunwai-"))

@@ -3,30 +3,39 @@
 from collections.abc import Iterator
 
 import numpy as np
-import soxr
 
 from sunwai.audio.codecs import decode
+from sunwai.audio.resampling import Resampler
 from sunwai.audio.voice_activity import WINDOW_SAMPLES
 from sunwai.clock import SAMPLE_RATE, Floats
 from sunwai.files.recordings import Recording
 
 
 class Windower:
-    """The same samples give the same windows, however they were split."""
+    """The same samples give the same windows, however they were split.
 
-    def __init__(self, sample_rate: int, channel_count: int) -> None:
-        self._resampler = soxr.ResampleStream(sample_rate, SAMPLE_RATE, channel_count)
+    With a `second`, it gives the windows that begin in or after it; see `Resampler`.
+    """
+
+    def __init__(self, sample_rate: int, channel_count: int, second: int = 0) -> None:
+        self._resampler = Resampler(sample_rate, channel_count, second)
+        self._unwanted = -second * SAMPLE_RATE % WINDOW_SAMPLES
         self._waiting: Floats = np.empty((0, channel_count), np.float32)
 
     def feed(self, samples: Floats) -> Floats:
         """(samples, channels) in; (windows, channels, WINDOW_SAMPLES) out."""
-        return self._split(self._resampler.resample_chunk(samples))
+        return self._split(self._wanted(self._resampler.feed(samples)))
 
     def finish(self) -> Floats:
         """What the resampler held back, filled up with silence to a whole window."""
-        rest = self._resampler.resample_chunk(self._waiting[:0], last=True)
+        rest = self._wanted(self._resampler.feed(self._waiting[:0], last=True))
         filling = -(len(self._waiting) + len(rest)) % WINDOW_SAMPLES
         return self._split(np.pad(rest, ((0, filling), (0, 0))))
+
+    def _wanted(self, resampled: Floats) -> Floats:
+        skipped = min(self._unwanted, len(resampled))
+        self._unwanted -= skipped
+        return resampled[skipped:]
 
     def _split(self, resampled: Floats) -> Floats:
         samples = np.concatenate([self._waiting, resampled])

@@ -37,6 +37,8 @@ class TwoPass:
             self._first_pass = TaskFuture(stream.finish(speech.audio))
         elif stream and (stream.must_hear or self._recogniser.wants_partials()):
             stream.hear(speech.audio)
+        for length in self._decoding.keys() - {len(speech.audio)}:  # the pause did not last
+            self._decoding.pop(length).cancel()
         # Whisper starts in the silence that may end the stretch. In `auto` it waits its turn.
         may_start = speech.is_over or (speech.state == "pausing" and self._recogniser.has_spare())
         if may_start and self._language != "auto" and len(speech.audio) not in self._decoding:
