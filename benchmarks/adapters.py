@@ -16,6 +16,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.protocol_parity import OWN, RATE, on_free_ports, play
+from sunwai.alerts.desk import Rulebook
 from sunwai.call_setup import CallSetup
 from sunwai.config import Config
 from sunwai.events import CallEnded, CallStarted, Event
@@ -35,7 +36,7 @@ MARGIN_SECONDS = 1
 class DeafCall:
     """A listener and an interpreter that only start and end a call."""
 
-    behind = False
+    behind = busy = False
 
     def __init__(self, call_id: str) -> None:
         self._call_id = call_id
@@ -57,11 +58,16 @@ class DeafCall:
         details: dict[str, Any] = {"agent_id": None, "language": "en", "metadata": {}, "models": {}}
         return [CallStarted(call_id=self._call_id, seq=1, started_at=to_text(now()), **details)]
 
+    def take_checkpoint(self) -> None:
+        pass
+
     def settle(self, heard: Heard) -> list[Event]:
         return []
 
 
 class DeafToolkit:
+    rulebook = Rulebook(Config().alerts)
+
     def open_call(self, setup: CallSetup, *_: Any) -> tuple[DeafCall, DeafCall]:
         call = DeafCall(setup.call_id)
         return call, call

@@ -227,7 +227,7 @@ def proxy(site: Site) -> str:
         trust = ssl.create_default_context(cafile=certificate)
         with httpx.Client(base_url=url, verify=trust, trust_env=False) as http:
             wait_until(lambda: http.get("/healthz"))
-            offers = {}, {"Host": "localhost"}, bearer("wrong"), bearer(sender), bearer(reader)
+            offers = [{}, {"Host": "localhost"}, *map(bearer, ("wrong", sender, reader))]
             statuses = [http.get("/v1/calls", headers=each).status_code for each in offers]
         stream = "stream", site.recording.path, "--url", url, "--key", sender, "--speed", "0"
         lines = site.service.run(*stream, "--json", SSL_CERT_FILE=str(certificate)).splitlines()
@@ -278,7 +278,7 @@ def main() -> None:
         (home := folder / "home").mkdir()
         if "full_disk" in wanted:
             subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "sunwai", home], check=True)
-            stack.callback(subprocess.run, ["umount", home])
+            stack.callback(subprocess.call, ["umount", str(home)])
         hook = {"url": stack.enter_context(receiving(delivered)), "types": ["alert", "summary"]}
         (file := folder / "sunwai.yaml").write_text(f"webhooks: {json.dumps({'crm': hook})}\n")
         variables = {"SUNWAI_CONFIG": str(file), "SUNWAI_WEBHOOKS__CRM__SECRET": SECRET}

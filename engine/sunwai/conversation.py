@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from operator import methodcaller
 from typing import TypeVar
 
+from sunwai.checkpoint import ConversationState
 from sunwai.code_mixing.tagger import with_languages
 from sunwai.errors import ModelError
 from sunwai.events import (
@@ -115,12 +116,13 @@ class Conversation:
             for event in observer.tick(second)
         )
 
-    def carry_on(self, stored: Sequence[Event]) -> None:
+    def snapshot(self) -> ConversationState:
+        return ConversationState(self._second, self.redactor.snapshot() if self.redactor else None)
+
+    def restore(self, state: ConversationState, stored: Sequence[Event]) -> None:
         """Instead of beginning: catch up with a call's stored events, giving out none."""
         said = [event for event in stored if isinstance(event, Utterance)]
         for utterance in said[-REREAD_UTTERANCES:]:
-            if self.redactor:
-                self.redactor.mask(utterance.speaker, [word.text for word in utterance.words])
             with suppress(ModelError):
                 self.understanding.read(utterance.id, utterance.speaker, utterance.words)
         for observer in self._observers:
@@ -129,15 +131,18 @@ class Conversation:
             if isinstance(event, CallStarted | CallUpdated):
                 self.change(event)
             elif isinstance(event, Utterance):
-                self.advance(event.start)
+                self.advance(min(event.start or 0, state.second))
                 self._tell(methodcaller("feed", event))
+        self.advance(state.second)
         for observer in self._observers:
             observer.recall(None)
+        if self.redactor and state.redaction:
+            self.redactor.restore(state.redaction)
         self._events, self._utterances = len(stored), len(said)
 
-    def end(self, reason: str) -> list[Event]:
+    def end(self, reason: str, seconds: float | None = None) -> list[Event]:
         last = self._tell(lambda observer: observer.finish())
-        return [*last, self.record(CallEnded(call_id=self.call_id, reason=reason))]
+        return [*last, self.record(CallEnded(call_id=self.call_id, reason=reason, seconds=seconds))]
 
     def report(self, failure: ModelError) -> Error:
         """The call goes on without the model, and the caller is told."""

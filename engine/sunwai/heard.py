@@ -1,49 +1,18 @@
 """What the listener hands to the interpreter, in the order of the call."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from pydantic import TypeAdapter
-
-from sunwai.audio.copies import Likeness
 from sunwai.audio.endpointing import Speech
 from sunwai.call_setup import CallChange, Channel, Language
+from sunwai.checkpoint import ListenerState
 from sunwai.clock import Floats
 from sunwai.events import MarkKind
 from sunwai.recognition.recognition import Transcript
 
 
-@dataclass(frozen=True)
-class Bookmark:
-    """Where another listener can go on from, given the audio from `sample` at the sender's rate.
-
-    For each channel, `starts` has the first sample that matters, and `activity` the state of voice
-    activity there. Both are empty during a pause. Words are final up to its sample in `finals`.
-    `roles` are the channels' as the interpreter has found them.
-    """
-
-    sample: int
-    starts: tuple[int, ...]
-    activity: tuple[str, ...]
-    stretches: int
-    language: Language
-    finals: tuple[int, ...] = ()
-    roles: tuple[Channel, ...] = ()
-    likeness: Likeness | None = None
-
-    @property
-    def paused(self) -> bool:
-        return not self.starts
-
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "Bookmark":
-        return TypeAdapter(cls).validate_python(fields)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Item:
-    bookmark: Bookmark | None = field(default=None, compare=False)  # as it stands after this item
+    state: ListenerState | None = field(default=None, compare=False)  # to go on after this item
 
 
 @dataclass(frozen=True)
@@ -112,6 +81,7 @@ class Changed(_Item):
 @dataclass(frozen=True)
 class Ended(_Item):
     reason: str
+    sample: int = 0
 
 
 Heard = Began | Stretch | Progress | Marked | Flushed | Paused | Changed | Ended

@@ -1,12 +1,12 @@
 """The final half of a call: finished stretches in, stored events out. It waits for models."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
-from typing import Any
-
-from pydantic import TypeAdapter
+from copy import copy, deepcopy
+from dataclasses import replace
+from itertools import takewhile
 
 from sunwai.call_setup import ASSUMED_CHANNELS, CallSetup, Channel
+from sunwai.checkpoint import AudioFormat, Checkpoint, ListenerState, SpeakerState
 from sunwai.clock import SAMPLE_RATE, to_seconds, utc_now
 from sunwai.conversation import Conversation, Unit
 from sunwai.errors import InputError, ModelError
@@ -21,7 +21,6 @@ from sunwai.events import (
 )
 from sunwai.heard import (
     Began,
-    Bookmark,
     Changed,
     Ended,
     Flushed,
@@ -32,11 +31,12 @@ from sunwai.heard import (
     Stretch,
 )
 from sunwai.recognition.words import TimedWord
-from sunwai.speakers.attribution import Attributed, Attribution, Findings
+from sunwai.speakers.attribution import Attributed, Attribution
 from sunwai.speakers.tracker import SpeakerTracker
 from sunwai.speakers.voiceprints import Voiceprints
 
 MAX_HOLD_SECONDS = 20
+KEPT_WORDS = 6  # enough to find a cut again
 OTHER_ROLE = {"agent": "customer", "customer": "agent"}
 
 
@@ -49,17 +49,19 @@ class Interpreter:
         conversation: Conversation,
         tracker: SpeakerTracker,
         voiceprints: Voiceprints,
-        checkpoints: Mapping[str, str],
+        model_names: Mapping[str, str],
     ) -> None:
         self._setup = setup
         self._conversation = conversation
         self._tracker = tracker
         self._voiceprints = voiceprints
-        self._checkpoints = checkpoints
+        self._model_names = model_names
         self._agent_id = setup.agent_id
         self._attribution = Attribution(setup, tracker)
         self._is_mixed = self._attribution.is_mixed  # or has been
         self._held: list[Heard] = []
+        self._checkpoint: Checkpoint | None = None
+        self._acknowledged = 0
         self._held_until = 0  # a whole second of the call
         self._roles: tuple[Channel, ...] | None = setup.channels
 
@@ -67,31 +69,21 @@ class Interpreter:
         """Each channel's role so far, or None while items are held. Any thread may ask."""
         return self._roles
 
-    def bookmark_after(self, heard: Heard) -> Bookmark | None:
-        """What to store with the events of the item just interpreted; None while items are held."""
-        if self._held or heard.bookmark is None:
-            return None
-        return replace(heard.bookmark, roles=self._attribution.roles)
+    def take_checkpoint(self) -> Checkpoint | None:
+        """What to store with the events just given out, if they have moved the call on."""
+        checkpoint, self._checkpoint = self._checkpoint, None
+        return checkpoint
 
-    def voices(self) -> dict[str, Any]:
-        """What `carry_on` needs beside the stored events, ready for JSON."""
-        findings = self._attribution.findings
-        is_tracking = self._is_mixed or not findings.sides.both_speak
-        return {
-            "findings": asdict(findings),
-            "is_mixed": self._is_mixed,
-            "tracker": self._tracker.state() if is_tracking else None,
-        }
-
-    def carry_on(self, stored: Sequence[Event], voices: Mapping[str, Any]) -> None:
+    def restore(self, checkpoint: Checkpoint, stored: Sequence[Event]) -> None:
         """Instead of `Began`: go on from where another interpreter was."""
-        self._conversation.carry_on(stored)
+        self._conversation.restore(checkpoint.conversation, stored)
         named = [event.agent_id for event in stored if isinstance(event, CallStarted | CallUpdated)]
         self._agent_id = next(filter(None, reversed(named)), None)
-        self._attribution.findings = TypeAdapter(Findings).validate_python(voices["findings"])
-        self._is_mixed, self._roles = voices["is_mixed"], self._attribution.roles
+        self._attribution.findings = deepcopy(checkpoint.speakers.findings)
+        self._is_mixed, self._roles = checkpoint.speakers.is_mixed, self._attribution.roles
+        self._acknowledged = checkpoint.listener.sample
         self._load_voiceprint()
-        self._tracker.restore(voices["tracker"])
+        self._tracker.restore(checkpoint.speakers.tracker)
 
     def interpret(self, heard: Heard) -> list[Event]:
         """With `infer_roles`, items are held while the roles of the opening words are in doubt."""
@@ -123,7 +115,36 @@ class Interpreter:
         settled = iter(self._attribution.settle())
         events = [event for heard in held for event in self._events_of(heard, settled)]
         self._roles = self._attribution.roles
+        if states := [heard.state for heard in held if heard.state]:
+            self._checkpoint = self._snapshot(states[-1])
         return events
+
+    def _snapshot(self, listener: ListenerState) -> Checkpoint:
+        findings = deepcopy(self._attribution.findings)
+        is_tracking = self._is_mixed or not findings.sides.both_speak
+        tracker = self._tracker.snapshot() if is_tracking else None
+        channels = tuple(
+            replace(channel, ahead=self._safe_to_keep(role, channel.ahead))
+            for role, channel in zip(
+                self._attribution.roles, listener.transcriber.channels, strict=False
+            )
+        )
+        return Checkpoint(
+            audio=AudioFormat.of(self._setup),
+            listener=replace(
+                listener, transcriber=replace(listener.transcriber, channels=channels)
+            ),
+            speakers=SpeakerState(findings, self._is_mixed, tracker),
+            conversation=self._conversation.snapshot(),
+        )
+
+    def _safe_to_keep(self, role: Channel, words: tuple[str, ...]) -> tuple[str, ...]:
+        """Of words that are not final, the first few, as far as a partial would show them."""
+        if not (words and (redactor := self._conversation.redactor)):
+            return words[:KEPT_WORDS]
+        shown = copy(redactor).mask_partial(role, words)
+        pairs = takewhile(lambda pair: pair[0] == pair[1], zip(words, shown, strict=True))
+        return tuple(word for word, _ in pairs)[:KEPT_WORDS]
 
     def _events_of(self, heard: Heard, settled: Iterator[Attributed]) -> list[Event]:
         call_id, conversation = self._setup.call_id, self._conversation
@@ -140,7 +161,11 @@ class Interpreter:
                 return []
             case Progress(sample):
                 due = conversation.advance(sample // self._setup.sample_rate)
-                return [*due, Ack(call_id=call_id, sample=sample)]
+                # The sender must keep what a restored call would need again.
+                if (needed := heard.state.sample if heard.state else sample) <= self._acknowledged:
+                    return due
+                self._acknowledged = needed
+                return [*due, Ack(call_id=call_id, sample=needed)]
             case Marked(kind, channel, sample):
                 return [Mark(call_id=call_id, kind=kind, channel=channel, time=to_seconds(sample))]
             case Paused(sample, paused):
@@ -149,8 +174,8 @@ class Interpreter:
                 )
             case Changed():
                 return self._apply(heard)
-            case Ended(reason):
-                return conversation.end(reason)
+            case Ended(reason, sample):
+                return conversation.end(reason, to_seconds(sample))
 
     def _started(self) -> CallStarted:
         return CallStarted(
@@ -159,7 +184,7 @@ class Interpreter:
             agent_id=self._setup.agent_id,
             language=self._setup.language,
             metadata=self._setup.metadata,
-            models=self._checkpoints,
+            models=self._model_names,
         )
 
     def _apply(self, changed: Changed) -> list[Event]:

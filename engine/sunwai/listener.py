@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sunwai.audio.codecs import decode
-from sunwai.audio.crosstalk import Crosstalk
-from sunwai.audio.endpointing import Endpointer, Speech
-from sunwai.audio.tracks import Track
-from sunwai.audio.voice_activity import WINDOW_SAMPLES, VoiceActivityModel
-from sunwai.audio.windows import Windower
+from sunwai.audio.crosstalk import Crosstalk, CrosstalkState
+from sunwai.audio.endpointing import Speech
+from sunwai.audio.segmenter import Segmenter
+from sunwai.audio.voice_activity import VoiceActivityModel
 from sunwai.call_setup import CallChange, CallSetup, Channel
-from sunwai.clock import SAMPLE_RATE, Floats, to_samples
+from sunwai.checkpoint import ListenerState
+from sunwai.clock import SAMPLE_RATE, to_samples
 from sunwai.errors import InputError
-from sunwai.events import MarkKind, Partial, Utterance
+from sunwai.events import Event, MarkKind, Partial
 from sunwai.heard import (
     Began,
-    Bookmark,
     Changed,
     Ended,
     Flushed,
@@ -59,22 +58,18 @@ class Listener:
         self._ended = False
         self._quiet_at: dict[int, int] = {}  # by channel, when its `quiet` mark is due
         self._speaking: set[int] = set()  # channels
-        self._tracks: list[Track] = []
-        self._listen()
+        self._segmenter: Segmenter | None = self._new_segmenter(0)  # None in a pause
         self._queue(Began())
 
-    def carry_on(self, bookmark: Bookmark, said: Sequence[Utterance]) -> None:
-        """Instead of beginning: the next audio is from the bookmark's sample."""
-        self._transcriber.restore(bookmark, said)
-        self._received = self._reported = bookmark.sample
-        self._language = bookmark.language
-        self._crosstalk = Crosstalk(bookmark.likeness)
-        self._listen()
-        self._tracks = self._tracks[: len(bookmark.starts)]
-        for track, start, state in zip(
-            self._tracks, bookmark.starts, bookmark.activity, strict=True
-        ):
-            track.carry_on(round((start - self._now()) / WINDOW_SAMPLES), state)
+    def restore(self, state: ListenerState, stored: Sequence[Event]) -> None:
+        """Instead of beginning: the next audio is from the state's sample."""
+        self._transcriber.restore(state.transcriber, stored)
+        self._received = self._reported = state.sample
+        self._language, self._segmenter = state.language, None
+        self._crosstalk.restore(state.crosstalk or CrosstalkState(), ())
+        if state.segmenter:
+            self._segmenter = self._new_segmenter(state.segmenter.origin)
+            self._segmenter.restore(state.segmenter)
 
     @property
     def behind(self) -> bool:
@@ -92,30 +87,31 @@ class Listener:
         whole = len(audio) - len(audio) % self._setup.frame_bytes
         self._split_frame = audio[whole:]
         self._received += whole // self._setup.frame_bytes
-        if self._tracks:
+        if self._segmenter:
             began = time.thread_time()
-            samples = decode(audio[:whole], self._setup.encoding, len(self._tracks))
-            self._hear(self._windower.feed(samples))
+            samples = decode(audio[:whole], self._setup.encoding, len(self._setup.channels))
+            for channel, ended in self._segmenter.feed(samples):
+                self._follow(channel, ended)
             self._recogniser.decoder.observe("voice_activity", time.thread_time() - began)
         self._report_progress(least=self._setup.sample_rate)
 
     def pause(self) -> None:
         self._check_open()
-        if self._tracks:
+        if self._segmenter:
             self._stop_listening()
             self._queue(Paused(self._now(), paused=True))
             self._report_progress()
 
     def resume(self) -> None:
         self._check_open()
-        if not self._tracks:
+        if not self._segmenter:
             self._listen()
             self._queue(Paused(self._now(), paused=False))
 
     def flush(self) -> None:
         """End the open stretches at the last sample received, and go on listening."""
         self._check_open()
-        if self._tracks:
+        if self._segmenter:
             self._stop_listening("flushed")
             self._listen()
             self._transcriber.put(Flushed())
@@ -124,7 +120,7 @@ class Listener:
     def skip(self, samples: int) -> None:
         """Move the clock over audio that never came. The open stretches end before it."""
         self._check_open()
-        listening = bool(self._tracks)
+        listening = bool(self._segmenter)
         if listening:
             self._stop_listening()
         self._received += samples
@@ -141,7 +137,7 @@ class Listener:
         self._check_open()
         self.check(change)
         if change.language not in (None, self._language):
-            listening = bool(self._tracks)
+            listening = bool(self._segmenter)
             if listening:  # what has been said so far was in the other language
                 self._stop_listening()
             self._language = change.language or self._language
@@ -151,11 +147,11 @@ class Listener:
 
     def finish(self, reason: str) -> None:
         self._check_open()
-        if self._tracks:
+        if self._segmenter:
             self._stop_listening()
-            self._listen()  # so that the last bookmark is no pause
+            self._listen()  # so that the last checkpoint is no pause
         self._report_progress()
-        self._transcriber.put(Ended(reason))
+        self._transcriber.put(Ended(reason, self._now()))
         self._ended = True
 
     def poll(self) -> list[Partial | Heard]:
@@ -177,6 +173,9 @@ class Listener:
         return self._received * SAMPLE_RATE // self._setup.sample_rate
 
     def _listen(self) -> None:
+        self._segmenter = self._new_segmenter(self._received)
+
+    def _new_segmenter(self, origin: int) -> Segmenter:
         settings = self._recogniser.config.endpoint
         if silence := self._setup.silence_seconds:
             settings = settings.model_copy(update={"silence_seconds": silence})
@@ -184,33 +183,24 @@ class Listener:
         if self._language in ("hi", "hi-en", "auto") and not in_pieces:
             longest = min(settings.max_stretch_seconds, DEVANAGARI_STRETCH_SECONDS)
             settings = settings.model_copy(update={"max_stretch_seconds": longest})
-        self._windower = Windower(self._setup.sample_rate, len(self._setup.channels))
-        self._tracks = [
-            Track(Endpointer(settings, self._now(), in_pieces)) for _ in self._setup.channels
-        ]
+        model, crosstalk = self._activity_model, self._crosstalk
+        return Segmenter(self._setup, model, crosstalk, settings, in_pieces, origin)
 
     def _stop_listening(self, mark: MarkKind = "speech_ended") -> None:
-        self._hear(self._windower.finish())
-        for channel, track in enumerate(self._tracks):
-            if speech := track.endpointer.finish():
+        assert self._segmenter
+        for channel, ended in self._segmenter.finish():
+            self._follow(channel, ended)
+        for channel, endpointer in enumerate(self._segmenter.endpointers):
+            if speech := endpointer.finish():
                 self._end_stretch(channel, speech)
             if speech or mark == "flushed":
                 self._mark(mark, channel, self._now())
-        self._tracks = []
-
-    def _hear(self, windows: Floats) -> None:
-        # Channels move in step, so stretches queue up in the order of their endpoints.
-        activities = [track.activity for track in self._tracks]
-        for window in windows:
-            chances = self._activity_model.probabilities(activities, window)
-            borrowed = self._crosstalk.feed(window, chances) if len(window) == 2 else (False,)
-            for channel, samples in enumerate(window):
-                ended = self._tracks[channel].feed(samples, chances[channel], borrowed[channel])
-                self._follow(channel, ended)
+        self._segmenter = None
 
     def _follow(self, channel: int, speech: Speech | None) -> None:
         """After a window, which may have ended some `speech`."""
-        endpointer = self._tracks[channel].endpointer
+        assert self._segmenter
+        endpointer = self._segmenter.endpointers[channel]
         if speech:
             self._end_stretch(channel, speech)
             self._mark(
@@ -230,7 +220,7 @@ class Listener:
         self._quiet_at[channel] = speech.voiced_end + to_samples(self._setup.quiet_seconds)
 
     def _pass_on(self, channel: int, speech: Speech) -> None:
-        horizon = min(speech.start, *(track.endpointer.start for track in self._tracks))
+        horizon = min(speech.start, self._start())
         role = self._role(channel)
         self._queue(Spoken(channel, speech, self._now(), self._language, role, horizon))
 
@@ -244,14 +234,20 @@ class Listener:
             self._reported = sample
             self._queue(Progress(sample))
 
+    def _start(self) -> int:
+        return self._segmenter.start if self._segmenter else self._now()
+
     def _settled(self) -> int:
-        rate = self._setup.sample_rate
-        start = min((track.endpointer.start for track in self._tracks), default=self._now())
-        return self._received if start >= self._now() else start * rate // SAMPLE_RATE
+        if (start := self._start()) >= self._now():
+            return self._received
+        return start * self._setup.sample_rate // SAMPLE_RATE
 
     def _queue(self, item: Heard | Spoken) -> None:
-        starts = tuple(track.endpointer.start for track in self._tracks)
-        activity = tuple(track.activity_at_start() for track in self._tracks)
-        likeness = self._crosstalk.likeness
-        bookmark = Bookmark(self._settled(), starts, activity, 0, self._language, likeness=likeness)
-        self._transcriber.put(replace(item, bookmark=bookmark))
+        if self._segmenter:
+            heard = self._segmenter.state
+            state = ListenerState(
+                heard.first_sample(self._setup.sample_rate), self._language, heard
+            )
+        else:
+            state = ListenerState(self._received, self._language, None, self._crosstalk.snapshot())
+        self._transcriber.put(replace(item, state=state))

@@ -179,7 +179,9 @@ class Pipeline:
             yield from conversation.add(
                 Unit(
                     speaker=row.speaker,
-                    voice=voices.setdefault(row.speaker, len(voices)) if known else None,
+                    voice=voices.setdefault(row.label or row.speaker, len(voices))
+                    if known
+                    else None,
                     start=row.start,
                     end=row.end,
                     language=row.language or language,
@@ -188,4 +190,4 @@ class Pipeline:
                 )
             )
         yield from conversation.advance(rows[-1].end)
-        yield from conversation.end("stop")
+        yield from conversation.end("stop", max((row.end for row in rows if row.end), default=None))

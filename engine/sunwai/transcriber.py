@@ -9,9 +9,10 @@ import numpy as np
 from sunwai.audio.endpointing import Speech
 from sunwai.audio.voice_activity import WINDOW_SAMPLES
 from sunwai.call_setup import CallSetup
+from sunwai.checkpoint import ChannelWords, TranscriberState
 from sunwai.clock import to_samples, to_seconds
-from sunwai.events import Partial, Utterance
-from sunwai.heard import Bookmark, Heard, Marked, Spoken, Stretch
+from sunwai.events import Event, Partial, Utterance
+from sunwai.heard import Heard, Marked, Spoken, Stretch
 from sunwai.inference import TaskFuture
 from sunwai.partials import Partials, RolesFound
 from sunwai.recognition.one_pass import OnePass
@@ -52,19 +53,19 @@ class Transcriber:
         self._finalising: TaskFuture[Transcript | None] | None = None  # the first that is waiting
         self._stretches = 0
 
-    def restore(self, bookmark: Bookmark, said: Sequence[Utterance]) -> None:
-        """A bookmark holds no words, so the latest come from the stored utterances."""
+    def restore(self, state: TranscriberState, stored: Sequence[Event]) -> None:
         self._waiting.clear()
-        self._stretches = bookmark.stretches
-        roles = bookmark.roles or self._setup.channels
-        for role, state, final in zip(roles, self._channels, bookmark.finals, strict=False):
-            words = [
+        self._stretches = state.stretches
+        self._recogniser.leanings.update(state.leanings)
+        for channel, kept in zip(self._channels, state.channels, strict=True):
+            channel.final_until, channel.tries = kept.final_until, kept.tries
+            channel.stretches, channel.ahead = kept.stretches, kept.ahead
+            channel.said = [
                 TimedWord(word.text, to_samples(word.start or 0), to_samples(word.end or 0), 1.0)
-                for utterance in said
-                if role in ("mixed", utterance.speaker)
-                for word in utterance.words
-            ]
-            state.final_until, state.said = final, words[-REMEMBERED_WORDS:]
+                for event in stored
+                if isinstance(event, Utterance) and event.stretch in kept.stretches
+                for word in event.words
+            ][-REMEMBERED_WORDS:]
 
     @property
     def busy(self) -> bool:
@@ -82,6 +83,8 @@ class Transcriber:
         if not isinstance(item, Spoken):
             self._waiting.append(item)
             return
+        if min(item.speech.end, item.now) <= self._channels[item.channel].final_until:
+            return  # a restored call hears its last window again
         recognition = self._open.pop(item.channel, None) or open_recognition(
             self._recogniser, item.language, self._channels[item.channel]
         )
@@ -118,6 +121,10 @@ class Transcriber:
         self._finalising = None
         if (transcript := job.result()) is None:
             return []
+        channel = self._channels[spoken.channel]
+        channel.final_until, channel.tries = min(transcript.end, spoken.now), 0
+        if transcript.words:
+            channel.stretches = (*channel.stretches, self._stretches)[-REMEMBERED_WORDS:]
         self._stretches += 1
         stretch = self._placed(_stretch(self._stretches - 1, spoken, transcript))
         if spoken.speech.is_over:
@@ -128,12 +135,15 @@ class Transcriber:
         return [stretch]
 
     def _placed(self, item: Heard) -> Heard:
-        """With what the listener's bookmark could not know."""
-        if item.bookmark is None:
+        """With this stage's part of its state."""
+        if item.state is None:
             return item
-        finals = tuple(state.final_until for state in self._channels)
-        bookmark = replace(item.bookmark, stretches=self._stretches, finals=finals)
-        return replace(item, bookmark=bookmark)
+        channels = tuple(
+            ChannelWords(each.final_until, each.tries, each.stretches, tuple(each.ahead))
+            for each in self._channels
+        )
+        own = TranscriberState(self._stretches, channels, dict(self._recogniser.leanings))
+        return replace(item, state=replace(item.state, transcriber=own))
 
 
 def _stretch(number: int, spoken: Spoken, transcript: Transcript) -> Stretch:
@@ -149,7 +159,7 @@ def _stretch(number: int, spoken: Spoken, transcript: Transcript) -> Stretch:
         spoken.horizon,
         to_seconds(voiced),
         to_seconds(wordless),
-        bookmark=spoken.bookmark,
+        state=spoken.state,
     )
 
 

@@ -115,10 +115,14 @@ def test_a_wish_to_leave_is_a_threat_after_a_complaint_and_an_agent_makes_none()
     assert call.alerts == [("complaint", (1,)), ("cancellation_threat", (2,))]
 
 
-def test_a_call_goes_on_elsewhere_as_if_undisturbed():
-    first, rest = [HELLO, COMPLAINT, "C|Get me a supervisor."], ["C|Awful.||0.8", 30, ANSWER]
-    whole = ScriptedCall().say(*first, *rest).end()
-    lost, successor = ScriptedCall().say(*first), ScriptedCall()
-    successor.conversation.carry_on(lost.of(StoredEvent))
+@pytest.mark.parametrize("at", range(1, 8))
+def test_a_call_goes_on_elsewhere_as_if_undisturbed(at):
+    lines = [HELLO, COMPLAINT, "C|Get me a supervisor.", "C|Awful.||0.8", 25, 30, 1, ANSWER]
+    first, rest = lines[:at], lines[at:]
+    rules = {"notice": {"phrases": ["recorded"], "required": True, "before_seconds": 20}}
+    whole = ScriptedCall(rules=rules).say(*lines).end()
+    assert {"dead_air", "notice", "unanswered_complaint"} <= {kind for kind, _ in whole.alerts}
+    lost, successor = ScriptedCall(rules=rules).say(*first), ScriptedCall(rules=rules)
+    successor.conversation.restore(lost.conversation.snapshot(), lost.of(StoredEvent))
     successor.events, successor.now = lost.events, lost.now
     assert successor.say(*rest).end().events == whole.events

@@ -135,7 +135,7 @@ def test_an_echo_leaves_each_side_its_own_speech(gain, delay):
 def test_two_voices_at_once_are_no_copy():
     crosstalk = Crosstalk()
     stereo = np.stack([voice(150, 5, 2), voice(150, 5, 3)], axis=1)
-    assert min(own_seconds(stereo, crosstalk)) > 4.5 and crosstalk.likeness.copy is None
+    assert min(own_seconds(stereo, crosstalk)) > 4.5 and crosstalk.snapshot().likeness.copy is None
 
 
 def test_two_sides_do_not_become_a_late_copy():
@@ -148,5 +148,5 @@ def test_a_resumed_call_still_knows_its_copy():
     mono, first = voice(200, 4, 0), Crosstalk()
     stereo = np.stack([mono, -late(mono, 0.3)], axis=1)
     own_seconds(stereo[:16000], first)
-    successor = Crosstalk(first.likeness)
+    (successor := Crosstalk()).restore(first.snapshot(), ())
     assert own_seconds(stereo[16000:], successor)[1] == 0 and successor.copied

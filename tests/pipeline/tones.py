@@ -111,7 +111,7 @@ class Tracker:
     def set_voiceprint(self, voiceprint):
         pass
 
-    def state(self):
+    def snapshot(self):
         return None
 
     restore = set_voiceprint

@@ -163,6 +163,9 @@ class ScriptedInterpreter:
         self._setup = setup
         self._seq = 1
 
+    def take_checkpoint(self):
+        return None
+
     def interpret(self, heard):
         call_id = self._setup.call_id
         match heard:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from contextlib import closing, nullcontext, suppress
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy.event import listen, remove
@@ -12,7 +13,7 @@ from benchmarks.postgresql import running_pgbouncer
 from sunwai import CallSetup, Config
 from sunwai_serve import draining
 from sunwai_serve.api import server
-from sunwai_serve.calls import housekeeping, load
+from sunwai_serve.calls import housekeeping, load, pace
 from sunwai_serve.errors import StoreError
 from sunwai_serve.playback import Playback
 from sunwai_serve.records import sqlite
@@ -268,6 +269,25 @@ async def test_a_request_that_never_comes_is_timed_out(start, monkeypatch, sent)
         writer.close()
         await send(socket, STOP)
         assert (await rest(socket))[-1]["reason"] == "stop"
+
+
+def test_a_flood_of_updates_is_held_to_a_share_of_the_time(monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(pace, "time", clock)
+    budget, rests = pace.Budget(), []
+    for _ in range(100):
+        rests.append(budget.rest_after(0.1))
+        clock.now += 0.1 + rests[-1]
+    assert not any(rests[:30]) and rests[-1] == pytest.approx(1.9)
+
+
+async def test_a_silent_call_is_as_long_as_its_audio_while_live_and_after(start):
+    service = await start()
+    async with service.call(**SETUP) as socket:
+        await send(socket, AUDIO, bytes(4 * 8000 * 30))
+        await eventually(lambda: service.switchboard.store.get_call("a")["seconds"] > 35)
+        await send(socket, STOP)
+    assert (await service.ended("a"))["seconds"] == len(AUDIO) / 4 / 8000 + 30
 
 
 async def test_overload_sheds_partials_and_refuses_new_calls(start, monkeypatch):

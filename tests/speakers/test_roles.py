@@ -1,6 +1,5 @@
 """Whole calls through the interpreter, with the real wording models and made-up voices."""
 
-import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,10 +7,11 @@ import pytest
 
 from sunwai import CallSetup, CallUpdated, Error, Utterance
 from sunwai.call_setup import CallChange
+from sunwai.checkpoint import Checkpoint, ListenerState
 from sunwai.clock import SAMPLE_RATE, to_samples
 from sunwai.conversation import Conversation
 from sunwai.events import StoredEvent
-from sunwai.heard import Began, Bookmark, Changed, Ended, Flushed, Paused, Progress, Stretch
+from sunwai.heard import Began, Changed, Ended, Flushed, Paused, Progress, Stretch
 from sunwai.interpreter import MAX_HOLD_SECONDS, Interpreter
 from sunwai.partials import Partials
 from sunwai.recognition.recognition import Guess, Transcript
@@ -230,14 +230,14 @@ def test_a_failed_speaker_model_is_nothing_to_a_call_with_two_sides():
     ],
 )
 def test_doubtful_words_wait_but_not_for_ever(item):
-    call, place = Dialled(infer_roles=True), Bookmark(0, (0, 0), ("", ""), 0, "en")
+    call, place = Dialled(infer_roles=True), ListenerState(7, "en", None)
     call.say([(AGENT, "Good morning.")])
-    call.give(early := Progress(MAX_HOLD_SECONDS * SAMPLE_RATE - 1, bookmark=place))
+    call.give(Progress(MAX_HOLD_SECONDS * SAMPLE_RATE - 1, state=place))
     # A call that resumed from here would have lost them.
-    assert not call.events and call.interpreter.bookmark_after(early) is None
+    assert not call.events and call.interpreter.take_checkpoint() is None
     call.give(item)
     assert call.said == [("agent", "Good morning.")]
-    assert call.interpreter.bookmark_after(early).roles == PAIR
+    assert call.interpreter.take_checkpoint().listener == place
 
 
 @pytest.mark.parametrize("channels", [PAIR, MIXED])
@@ -252,8 +252,11 @@ def test_a_resumed_call_keeps_what_was_found(channel_of):
     lost, successor = Dialled(infer_roles=True), Dialled(infer_roles=True)
     lost.give(Began())
     lost.say(INBOUND, channel_of)
-    state = json.loads(json.dumps(lost.interpreter.voices()))
-    successor.interpreter.carry_on(lost.of(StoredEvent), state)
+    lost.give(Progress(0, state=ListenerState(0, "en", None)))
+    checkpoint = Checkpoint.model_validate_json(
+        lost.interpreter.take_checkpoint().model_dump_json()
+    )
+    successor.interpreter.restore(checkpoint, lost.of(StoredEvent))
     successor.say(
         more := [(CUSTOMER, "Well then, that is that."), (AGENT, "So it is.")], channel_of
     )

@@ -1,6 +1,5 @@
 """Clustering and roles, on made-up embeddings that scatter as the real encoder's do."""
 
-import json
 import pickle
 
 import numpy as np
@@ -127,7 +126,7 @@ def test_what_they_say_outweighs_who_speaks_first():
 def test_another_tracker_goes_on_from_the_state():
     line, successor = Line(), Line()
     line.say(ASHA), line.say(BEN)
-    successor.tracker.restore(json.loads(json.dumps(line.tracker.state())))
+    successor.tracker.restore(line.tracker.snapshot())
     assert [successor.say(BEN), successor.say(ASHA)] == [CUSTOMER, AGENT]
 
 

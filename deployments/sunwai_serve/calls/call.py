@@ -7,22 +7,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
 from sunwai.call_setup import CallChange, CallSetup
+from sunwai.checkpoint import Checkpoint
 from sunwai.config import Config
 from sunwai.errors import InputError
 from sunwai.events import Ack, CallEnded, Error, Event, Partial, StoredEvent, Utterance
-from sunwai.heard import Bookmark, Changed, Heard, Stretch
+from sunwai.heard import Changed, Heard, Progress, Stretch
 from sunwai.stages import ModelStage, Toolkit
 from sunwai_serve.access.callers import Caller
 from sunwai_serve.calls.inbox import Command, End, Flush, Gap, Inbox, Pause, Resume
 from sunwai_serve.calls.load import Load
 from sunwai_serve.calls.models import CallModel, SharedModel
 from sunwai_serve.calls.outbox import Outbox
-from sunwai_serve.calls.pace import Pace
+from sunwai_serve.calls.pace import Budget, Pace
 from sunwai_serve.calls.scribe import Scribe
 from sunwai_serve.errors import Cause, Refusal, StoreError
 from sunwai_serve.metrics import Metrics
@@ -38,7 +39,6 @@ logger = logging.getLogger(__name__)
 SLICE_SECONDS = 0.25
 MAX_WAITING_STRETCHES = 2
 MAX_WAITING_ITEMS = 32
-RECENT_EVENTS = 32  # these hold any sentence that a restored call is in the middle of
 LENGTH_SECONDS = 5  # how often the length of a silent call is stored
 LOST = End("disconnected")
 
@@ -56,10 +56,6 @@ class Shared:
     feed: Feed
     metrics: Metrics
     load: Load
-
-
-def audio_of(setup: CallSetup) -> Record:
-    return setup.model_dump(mode="json", include={"encoding", "sample_rate", "channels"})
 
 
 class LiveCall:
@@ -90,11 +86,12 @@ class LiveCall:
         self._setup = setup
         self._shared = shared
         self._settings = shared.config.service
-        self._handover: Handover | None = None
+        self._restored: tuple[Checkpoint, list[Record]] | None = None
         self._grace: asyncio.TimerHandle | None = None
         self._labels: dict[str, str] = {}
         self._changes: deque[Labels] = deque()  # that the listener has had, and the store not yet
         self._seconds = self._stored_seconds = 0.0  # of audio that is accounted for
+        self._update_budget = Budget()
         self._paused = False
         self._wake = asyncio.Event()
         self._heard: asyncio.Queue[Heard | Refusal | None] = asyncio.Queue()
@@ -108,19 +105,15 @@ class LiveCall:
             setup, models, shared.metrics.add_cpu, self._sheds, self._has_spare, self._is_watched
         )
 
-    def carry_on(self, handover: Handover, after: int | None) -> None:
+    def restore(self, handover: Handover, after: int | None) -> None:
         """Before `run`: go on from the stored call, and resend its events past `after`."""
         if handover.checkpoint:
-            bookmark = Bookmark.from_dict(handover.checkpoint["place"])
-            self._handover, self.began = handover, True
-            recent = map(typed, handover.events[-RECENT_EVENTS:])
-            self._listener.carry_on(bookmark, [e for e in recent if isinstance(e, Utterance)])
+            checkpoint = Checkpoint.model_validate(handover.checkpoint)
+            self._restored, self.began = (checkpoint, handover.events), True
+            sample, self._paused = checkpoint.listener.sample, not checkpoint.listener.segmenter
             age = time.time() - datetime.fromisoformat(handover.events[0]["started_at"]).timestamp()
-            self._paused, self.pace = (
-                bookmark.paused,
-                Pace(bookmark.sample / self._setup.sample_rate, age),
-            )
-            self.outbox.put(Ack(call_id=self.call_id, sample=bookmark.sample).to_dict(), keep=True)
+            self.pace = Pace(sample / self._setup.sample_rate, age)
+            self.outbox.put(Ack(call_id=self.call_id, sample=sample).to_dict(), keep=True)
         else:
             self.ended, self.accepting = True, False
         for record in handover.events:
@@ -232,10 +225,9 @@ class LiveCall:
         return self._shared.feed.audience.wants_partials(self.call_id, self._labels)
 
     async def _work(self) -> None:
-        if self._handover and self._handover.checkpoint:
-            events = [event for event in map(typed, self._handover.events) if event]
-            voices, self._handover = self._handover.checkpoint["voices"], None
-            await self._on_thread(self._interpreter.carry_on, events, voices)
+        if self._restored:
+            await self._on_thread(self._restore_stages, *self._restored)
+            self._restored = None
         else:
             self._collect()
             await self._interpret_next()
@@ -244,6 +236,11 @@ class LiveCall:
             while not self.ended:
                 await self._interpret_next()
             listening.cancel()
+
+    def _restore_stages(self, checkpoint: Checkpoint, records: list[Record]) -> None:
+        events = [event for event in map(typed, records) if event]
+        self._interpreter.restore(checkpoint, events)
+        self._listener.restore(checkpoint.listener, events)
 
     async def _listen(self) -> None:
         while True:
@@ -258,7 +255,7 @@ class LiveCall:
             await self._wake.wait()
 
     def _is_working(self) -> bool:
-        return bool(self.inbox or self._listener.busy or self._waiting_stretches)
+        return bool(self._restored or self.inbox or self._listener.busy or self._waiting_stretches)
 
     def _has_room(self) -> bool:
         return (
@@ -304,13 +301,12 @@ class LiveCall:
             with suppress(StoreError):  # the next write brings them
                 self._broadcast(await self._on_thread(self.scribe.missed))
             return
+        began = time.monotonic()
         events, records = await self._on_thread(self._interpret_and_store, item)
-        # An `ack` follows the events that it accounts for, and an error comes before its effects.
-        self._send_unstored(event for event in events if isinstance(event, Error))
-        self._broadcast(records)
+        self._send_in_order(events, deque(records))
         if isinstance(item, Changed):
             self._changes.popleft()
-        self._send_unstored(event for event in events if not isinstance(event, StoredEvent | Error))
+            await asyncio.sleep(self._update_budget.rest_after(time.monotonic() - began))
         ends = [event.end for event in events if isinstance(event, Utterance) and event.end]
         if ends and not self.pace.hurried:
             self._shared.metrics.utterance_delay.observe(self.pace.since(ends[-1]))
@@ -326,16 +322,24 @@ class LiveCall:
     def _interpret_and_store(self, item: Heard) -> tuple[list[Event], list[Record]]:
         events = self._interpreter.interpret(item)
         to_store = [event for event in events if isinstance(event, StoredEvent)]
-        bookmark = None
-        if self.resumable and item.bookmark:
-            place, voices = asdict(item.bookmark), self._interpreter.voices()
-            bookmark = {"audio": audio_of(self._setup), "place": place, "voices": voices}
-        acks = (event.sample for event in events if isinstance(event, Ack))
-        self._seconds = max(acks, default=0) / self._setup.sample_rate or self._seconds
-        if not (to_store or bookmark or self._seconds >= self._stored_seconds + LENGTH_SECONDS):
+        checkpoint = self._interpreter.take_checkpoint() if self.resumable else None
+        if isinstance(item, Progress):
+            self._seconds = round(item.sample / self._setup.sample_rate, 3)
+        if not (to_store or checkpoint or self._seconds >= self._stored_seconds + LENGTH_SECONDS):
             return events, []
-        self._stored_seconds = round(self._seconds, 3)
-        return events, self.scribe.write(to_store, bookmark, self._stored_seconds)
+        self._stored_seconds = self._seconds
+        body = checkpoint.model_dump(mode="json") if checkpoint else None
+        return events, self.scribe.write(to_store, body, self._seconds)
+
+    def _send_in_order(self, events: list[Event], records: deque[Record]) -> None:
+        """`records` are the stored ones among the events, after any that others have added."""
+        own = sum(isinstance(event, StoredEvent) for event in events)
+        self._broadcast([records.popleft() for _ in range(len(records) - own)])
+        for event in events:
+            if isinstance(event, StoredEvent):
+                self._broadcast([records.popleft()])
+            else:
+                self._send_unstored([event])
 
     async def _on_thread(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)

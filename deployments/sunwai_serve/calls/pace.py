@@ -30,3 +30,20 @@ class Pace:
     def since(self, second: float) -> float:
         """How long ago that second of the call arrived, if the audio comes at real-time pace."""
         return time.monotonic() - self._received_at + self.seconds - second
+
+
+class Budget:
+    """Keeps work that a sender can ask for at will, such as masking updates, to a share of time."""
+
+    SHARE, BURST_SECONDS = 0.05, 3.0
+    LONGEST_SECONDS = 0.5  # work that took longer was waiting for the store
+
+    def __init__(self) -> None:
+        self._repaid_at = time.monotonic()
+
+    def rest_after(self, seconds: float) -> float:
+        now = time.monotonic()
+        self._repaid_at = (
+            max(self._repaid_at, now) + min(seconds, self.LONGEST_SECONDS) / self.SHARE
+        )
+        return max(self._repaid_at - now - self.BURST_SECONDS / self.SHARE, 0)

@@ -1,13 +1,17 @@
 """The calls of one ingress: admits them, keeps them running, and ends them at shutdown."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
+from pydantic import ValidationError
+
 from sunwai.call_setup import CallSetup
+from sunwai.checkpoint import AudioFormat, Checkpoint
 from sunwai.config import Config
 from sunwai.errors import InputError, ModelError, SunwaiError
 from sunwai.events import CallEnded, StoredEvent
@@ -16,7 +20,7 @@ from sunwai.summary.prose import in_prose, lines_of
 from sunwai_serve.access.callers import Caller
 from sunwai_serve.access.guard import Guard
 from sunwai_serve.access.trail import AuditTrail
-from sunwai_serve.calls.call import LiveCall, Shared, audio_of
+from sunwai_serve.calls.call import LiveCall, Shared
 from sunwai_serve.calls.load import Load
 from sunwai_serve.calls.lost import LostCalls
 from sunwai_serve.calls.models import Deployment, SharedModel
@@ -119,7 +123,7 @@ class Switchboard:
         for earlier in self._calls:
             if earlier.call_id == setup.call_id and handover.checkpoint:
                 earlier.give_way()
-        call.carry_on(handover, after)
+        call.restore(handover, after)
         self.metrics.reconnects.inc()
         return self._start(call)
 
@@ -271,7 +275,10 @@ def _check_resumable(setup: CallSetup, after: int | None, handover: Handover) ->
         raise Refusal(Cause.CALL_ENDED, f"the call has ended ({end['reason']})")
     if end:
         return
-    if handover.checkpoint is None:
-        raise Refusal(Cause.NOT_SUPPORTED, "reconnect: that call has no checkpoint")
-    if (audio := handover.checkpoint["audio"]) != audio_of(setup):
-        raise Refusal(Cause.BAD_START, f"reconnect: the call began with {audio}")
+    try:
+        audio = Checkpoint.model_validate(handover.checkpoint).audio
+    except ValidationError:
+        message = "reconnect: this version of Sunwai cannot go on with that call"
+        raise Refusal(Cause.NOT_SUPPORTED, message) from None
+    if audio != AudioFormat.of(setup):
+        raise Refusal(Cause.BAD_START, f"reconnect: the call began with {json.dumps(vars(audio))}")

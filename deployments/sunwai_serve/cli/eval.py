@@ -146,7 +146,7 @@ def _heard(pipeline: Pipeline, recorded: _Recorded) -> HeardCall:
 
 
 def _is_result(event: Event) -> bool:
-    if isinstance(event, Error):
+    if isinstance(event, Error) and event.code != "doubtful_roles":
         raise ModelError(f"a model failed, so its scores would mislead: {event.message}")
     return isinstance(event, StoredEvent)
 

@@ -208,7 +208,7 @@ nonces = Table(
 # One row, which each ingress rewrites to learn whether the store takes writes.
 heartbeat = Table("heartbeat", schema, Column("at", BigInteger, nullable=False))
 
-# The checkpoint of a live call, for `reconnect`. It holds no audio and no words.
+# The checkpoint of a live call, for `reconnect`. It holds no audio and no secret.
 bookmarks = Table(
     "bookmarks", schema, _call(primary_key=True), Column("body", Json, nullable=False)
 )

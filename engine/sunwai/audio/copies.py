@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sunwai.audio.voice_activity import WINDOW_SAMPLES
 from sunwai.clock import Floats
@@ -19,6 +20,7 @@ MEMORY = 0.9  # per window of speech
 # The correlation at one lag must average this, and exceed it by what chance gives a few vowels.
 LEAST_CORRELATION, CHANCE = 0.5, 0.9
 KEPT_CORRELATION = 0.3
+KEPT_LAGS = 64  # the best of each channel; all of them would be too many for a checkpoint
 OWN_WINDOWS = 8  # of speech that is no repeat, which make a channel a side
 SURE_CORRELATION = 0.7  # a window as like its source as this holds nothing else
 # Ratios of power. Sound this much above the expected repeat is the channel's own.
@@ -27,6 +29,9 @@ LOUDEST_ECHO = 10 ** (-4.5 / 10)  # no line echoes more loudly
 LOUDER, MUCH_LOUDER = 10 ** (1.5 / 10), 10 ** (12.5 / 10)
 # Lags. A leak may reach a recorder just before its source does.
 SIMULTANEOUS, EARLIEST_LEAK = 8, 2 * WINDOW
+
+
+_PEAK = np.dtype([("lag", "<i2"), ("sum", "<f4")])
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,9 @@ class Likeness:
 
     copy: Copy | None = None
     own_windows: tuple[int, ...] = (0, 0)
+    was_source: tuple[bool, ...] = (False, False)
+    counts: tuple[float, ...] = (0.0, 0.0)
+    peaks: tuple[bytes, ...] = (b"", b"")  # each an array of `_PEAK`
 
 
 class CopyFinder:
@@ -55,27 +63,30 @@ class CopyFinder:
 
     def __init__(self, known: Likeness | None = None) -> None:
         known = known or Likeness()
-        self.copy = copy = known.copy
+        self.copy = known.copy
         self._own_windows = list(known.own_windows)
         self._audio = np.zeros((2, HISTORY), np.float32)
         self._heard = 0
-        self._was_source = [False, False]
+        self._was_source = list(known.was_source)
         # Fading sums, for each channel as the copy. The correlations have one for each lag.
-        self._correlations = np.zeros((2, HISTORY - WINDOW + 1))
-        self._counts = np.zeros(2)
-        if copy:
-            self._counts[copy.channel] = 1 / (1 - MEMORY)
-            self._correlations[copy.channel, copy.lag] = copy.sign / (1 - MEMORY)
+        self._correlations = np.zeros((2, HISTORY - WINDOW + 1), np.float32)
+        self._counts, self._peaks = list(known.counts), list(known.peaks)
+        for own in range(2):
+            self._keep(own, np.frombuffer(known.peaks[own], _PEAK))
 
     @property
     def likeness(self) -> Likeness:
-        return Likeness(self.copy, tuple(self._own_windows))
+        sums = tuple(self._counts), tuple(self._peaks)
+        return Likeness(self.copy, tuple(self._own_windows), tuple(self._was_source), *sums)
 
-    def feed(self, windows: Floats, speech_chances: Sequence[float]) -> bool:
-        """Whether there is a `copy`, and its window is no more than that."""
+    def remember(self, windows: Floats) -> None:
         narrow = (windows[:, ::2] + windows[:, 1::2]) / 2
         self._audio = np.concatenate([self._audio[:, WINDOW:], narrow], axis=1)
         self._heard += WINDOW
+
+    def feed(self, windows: Floats, speech_chances: Sequence[float]) -> bool:
+        """Whether there is a `copy`, and its window is no more than that."""
+        self.remember(windows)
         if self.copy and self._heard < self.copy.lag + 2 * WINDOW:
             return True  # it repeats what came before this finder's time
         for own in (1, 0):
@@ -115,8 +126,16 @@ class CopyFinder:
             correlations = products / np.sqrt(energies * own_energy)
             self._correlations[own] += correlations
             likeliest = np.abs(correlations).max()
+        peaks = np.empty(KEPT_LAGS, _PEAK)
+        peaks["lag"] = np.argpartition(-np.abs(self._correlations[own]), KEPT_LAGS)[:KEPT_LAGS]
+        peaks["sum"] = self._correlations[own, peaks["lag"]]
+        self._keep(own, peaks)
         if self.copy is None and likeliest < LEAST_CORRELATION:
             self._own_windows[own] = min(self._own_windows[own] + 1, OWN_WINDOWS)
+
+    def _keep(self, own: int, peaks: NDArray[np.void]) -> None:
+        self._peaks[own], self._correlations[own] = peaks.tobytes(), 0
+        self._correlations[own, peaks["lag"]] = peaks["sum"]
 
     def _follow(self, copy: Copy) -> Copy | None:
         own, lag = copy.channel, copy.lag

@@ -1,7 +1,8 @@
 """What two channels have in common: one side leaking into the other, or one call on both."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,18 +19,34 @@ MARGIN = 10 ** (5 / 10)
 HANGOVER_WINDOWS = 4
 
 
+@dataclass(frozen=True)
+class CrosstalkState:
+    """All but the latest audio. Each of `ratios` holds float32s."""
+
+    ratios: tuple[bytes, ...] = (b"", b"")
+    hangover: tuple[int, ...] = (0, 0)
+    likeness: Likeness = field(default_factory=Likeness)
+
+
 class Crosstalk:
     """Give it each pair of windows in order. It learns how loud the leak is in each direction."""
 
-    def __init__(self, known: Likeness | None = None) -> None:
-        self._powers: deque[Floats] = deque(maxlen=ENVELOPE_WINDOWS)
-        self._ratios: list[deque[float]] = [deque(maxlen=REMEMBERED_WINDOWS) for _ in range(2)]
-        self._hangover = [0, 0]
-        self._copies = CopyFinder(known)
+    def __init__(self) -> None:
+        self.restore(CrosstalkState(), ())
 
-    @property
-    def likeness(self) -> Likeness:
-        return self._copies.likeness
+    def snapshot(self) -> CrosstalkState:
+        ratios = tuple(each.tobytes() for each in self._ratios)
+        return CrosstalkState(ratios, tuple(self._hangover), self._copies.likeness)
+
+    def restore(self, state: CrosstalkState, latest: Iterable[Floats]) -> None:
+        """`latest` are the pairs of windows before the state was taken."""
+        self._powers: deque[Floats] = deque(maxlen=ENVELOPE_WINDOWS)
+        self._ratios = [np.frombuffer(each, np.float32) for each in state.ratios]
+        self._hangover = list(state.hangover)
+        self._copies = CopyFinder(state.likeness)
+        for windows in latest:
+            self._powers.append(np.square(windows).mean(axis=1))
+            self._copies.remember(windows)
 
     @property
     def copied(self) -> bool:
@@ -53,9 +70,10 @@ class Crosstalk:
             max(each[1 - own] for each in list(self._powers)[: ENVELOPE_WINDOWS // 2]) > other / 2
         )
         if other > SPEECH_POWER and has_echoed and peaks[own] < LOUDEST_LEAK * other:
-            ratios.append(peaks[own] / other)
+            latest = np.float32(peaks[own] / other)
+            ratios = self._ratios[own] = np.append(ratios, latest)[-REMEMBERED_WINDOWS:]
         # Speech over the other side also shows among the ratios, so take a low one.
-        leak = sorted(ratios)[len(ratios) // 3] if len(ratios) >= ENVELOPE_WINDOWS else 1.0
+        leak = np.sort(ratios)[len(ratios) // 3] if len(ratios) >= ENVELOPE_WINDOWS else 1.0
         if powers[own] > min(MARGIN * leak, LOUDEST_LEAK) * other:
             self._hangover[own] = HANGOVER_WINDOWS * (powers[own] > SPEECH_POWER)
             return False

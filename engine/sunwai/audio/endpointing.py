@@ -49,6 +49,15 @@ class Speech:
         return self.start + len(np.trim_zeros(self.voiced, "b")) * WINDOW_SAMPLES
 
 
+@dataclass(frozen=True)
+class EndpointerState:
+    """All but the audio. `voicing` has a float32 for each window that is held."""
+
+    start: int
+    voicing: bytes
+    total_voicing: float
+
+
 class Endpointer:
     """Holds at most the longest stretch. Every decision uses only the windows fed so far.
 
@@ -63,7 +72,7 @@ class Endpointer:
         self._in_pieces = in_pieces
         self._longest = _windows(settings.max_stretch_seconds + PIECE_MARGIN_SECONDS * in_pieces)
         self._audio = np.empty((self._longest, WINDOW_SAMPLES), np.float32)
-        self._voicing = np.empty(self._longest)  # the probability of a voiced window, else 0
+        self._voicing = np.empty(self._longest, np.float32)  # a voiced window's probability, or 0
         self._length = 0
         self._voiced_end = 0  # just past the last voiced window; 0 between stretches
         self._total_voicing = 0.0
@@ -73,6 +82,18 @@ class Endpointer:
     def position(self) -> int:
         """The sample after the last window fed."""
         return self.start + self._length * WINDOW_SAMPLES
+
+    def snapshot(self) -> EndpointerState:
+        voicing = self._voicing[: self._length].tobytes()
+        return EndpointerState(self.start, voicing, self._total_voicing)
+
+    def restore(self, state: EndpointerState, windows: Floats) -> None:
+        """`windows` are those from the state's `start`, as far as they have come again."""
+        self.start, self._length = state.start, min(len(windows), self._longest - 1)
+        self._audio[: self._length] = windows[: self._length]
+        self._voicing[: self._length] = np.frombuffer(state.voicing, np.float32, self._length)
+        self._voiced_end = len(np.trim_zeros(self._voicing[: self._length], "b"))
+        self._total_voicing = state.total_voicing if self._voiced_end else 0.0
 
     def feed(self, window: Floats, probability: float) -> Speech | None:
         speaking = self._voiced_end > 0 and self._voiced_end == self._length

@@ -1,50 +1,51 @@
 """One channel, from the start of the call or a resume to a pause or the end."""
 
-import base64
-from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
-from sunwai.audio.endpointing import Endpointer, Speech
+from sunwai.audio.endpointing import Endpointer, EndpointerState, Speech
 from sunwai.audio.voice_activity import WINDOW_SAMPLES, VoiceActivity
 from sunwai.clock import Floats
 
 AUDIBLE = 0.1  # below this it is mere noise, which is better left as it is
 
 
+@dataclass(frozen=True)
+class TrackState:
+    endpointer: EndpointerState
+    activity: bytes
+    muted: int
+
+
 class Track:
     def __init__(self, endpointer: Endpointer) -> None:
         self.endpointer = endpointer
         self.activity = VoiceActivity()
-        self._skipping = 0
-        # Before each window that the endpointer holds, and after the last.
-        self._states = deque([self.activity.state])
+        self._muted = 0  # a bit for each window that the endpointer holds; the lowest is the last
 
-    def carry_on(self, skipped_windows: int, state: str) -> None:
-        """Pass over windows that are accounted for, and go on from `activity_at_start`."""
-        self._skipping = skipped_windows
-        self.endpointer.start += skipped_windows * WINDOW_SAMPLES
-        self.activity.state = self._states[0] = np.frombuffer(base64.b64decode(state), "<f4")
+    def snapshot(self) -> TrackState:
+        return TrackState(self.endpointer.snapshot(), self.activity.state.tobytes(), self._muted)
 
-    def activity_at_start(self) -> str:
-        return base64.b64encode(self._states[-1 - self._held()].astype("<f4").tobytes()).decode()
+    def restore(self, state: TrackState, windows: Floats, first: int) -> None:
+        """`windows` begin at the call's sample `first`, and end where the state was, or sooner."""
+        self.activity.state = np.frombuffer(state.activity, np.float32)
+        recent = self.activity.recent
+        self.activity.recent = np.concatenate([recent, *windows[-2:]])[-len(recent) :]
+        held = windows[(state.endpointer.start - first) // WINDOW_SAMPLES :].copy()
+        last = len(state.endpointer.voicing) // np.float32().nbytes - 1
+        held[[at for at in range(len(held)) if state.muted >> (last - at) & 1]] = 0
+        self.endpointer.restore(state.endpointer, held)
+        self._muted = state.muted
 
     def feed(self, window: Floats, probability: float, borrowed: bool = False) -> Speech | None:
         """Once `activity` has heard the window.
 
         A `borrowed` window holds only the other channel's sound, and is not speech here.
         """
-        if self._skipping:
-            self._skipping -= 1
-            self.activity.state = self._states[0]
-            return None
-        if borrowed and probability > AUDIBLE:
+        if is_muted := borrowed and probability > AUDIBLE:
             window, probability = np.zeros_like(window), 0
         speech = self.endpointer.feed(window, probability)
-        self._states.append(self.activity.state)
-        while len(self._states) > self._held() + 1:
-            self._states.popleft()
+        held = (self.endpointer.position - self.endpointer.start) // WINDOW_SAMPLES
+        self._muted = (self._muted << 1 | is_muted) % (1 << held)
         return speech
-
-    def _held(self) -> int:
-        return (self.endpointer.position - self.endpointer.start) // WINDOW_SAMPLES

@@ -25,7 +25,6 @@ class OnePass:
         self._length = min(to_samples(endpoint.piece_seconds), self._longest)
         self._shed = recogniser.sheds()
         self._began = self._start = self._first = -1  # the stretch, the piece, and its context
-        self._tries = 0
         self._early: tuple[int, TaskFuture[list[TimedWord]]] | None = None  # with its audio's end
         self._early_is_due = False  # as a partial
 
@@ -37,7 +36,7 @@ class OnePass:
         if self._began < 0:
             self._began = speech.start
             self._begin_piece(max(speech.start, self._channel.final_until))
-        # When a call is restored, it hears again some audio whose words are final.
+        # A restored call may hear again some audio whose words are final.
         if speech.end < self._start + pieces.GRID or self._first < speech.start:
             return
         audio, partials = self._audio(speech), self._shows_partials()
@@ -65,11 +64,11 @@ class OnePass:
         if not ended:
             earliest = self._start - self._first
             earliest += max(pieces.SHORTEST_PIECE, waiting - self._length + pieces.SHORTEST_PIECE)
-            floor = -sys.float_info.max if self._tries else pieces.POOR_CUT
+            floor = -sys.float_info.max if self._channel.tries else pieces.POOR_CUT
             floor = -math.inf if waiting >= self._longest else floor
             chosen = pieces.choose_cut(words, marks.breaks(), earliest, cut.sample, floor)
             if chosen is None:
-                self._tries += 1
+                self._channel.tries += 1
                 return None
             cut = chosen
         start, end, first = self._start, self._first + cut.sample, self._first
@@ -79,7 +78,6 @@ class OnePass:
         self._channel.said = [*said, *written][-REMEMBERED_WORDS:]
         self._channel.ahead = [word.text for word in words[cut.words :]]
         if not ended:
-            self._channel.final_until = end
             self._begin_piece(end)
             self._stream.skip_to(speech.end - self._first)
         return Transcript(
@@ -96,14 +94,14 @@ class OnePass:
         )
 
     def _begin_piece(self, start: int) -> None:
-        self._start, self._tries, self._early = start, 0, None
+        self._start, self._early = start, None
         self._first = max(self._began, start - pieces.LEFT_CONTEXT)
         name = self._channel.stream if self._shows_partials() else None
         self._stream = self._recogniser.open_stream(name, self._first)
 
     def _due(self) -> int:
         """The length at which the piece is read for its final words."""
-        return min(self._length + self._tries * pieces.RETRY, self._longest)
+        return min(self._length + self._channel.tries * pieces.RETRY, self._longest)
 
     def _is_nearly_due(self, speech: Speech) -> bool:
         return speech.end - self._start > self._due() - pieces.RIGHT_CONTEXT

@@ -44,7 +44,9 @@ class Transcript:
 class ChannelState:
     """What a channel's next words depend on, beside their audio. The times are the call's."""
 
-    final_until: int = 0  # the last cut
+    final_until: int = 0  # the last cut or endpoint
+    tries: int = 0  # to find a cut since then
+    stretches: tuple[int, ...] = ()  # the numbers of the latest that had words
     said: Sequence[TimedWord] = ()  # the latest final words
     ahead: Sequence[str] = ()  # what was heard past the last cut
     stream: str = field(default_factory=lambda: uuid4().hex)

@@ -4,35 +4,19 @@ A call's channels may not be what they were said to be. One may be a copy of the
 listener finds; both people may be on one; and, where nobody stated them, they may be swapped.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 
 from sunwai.call_setup import CallSetup, Channel
 from sunwai.errors import ModelError
 from sunwai.heard import Stretch
-from sunwai.speakers.sides import SURE_LOG_ODDS, Sides
+from sunwai.speakers.findings import Findings
+from sunwai.speakers.sides import SURE_LOG_ODDS
 from sunwai.speakers.tracker import SpeakerTracker, Turn
 
 MIXED_CHANNEL = -1
 OPENING_WORDS = 15  # the opening lasts until each role has had this many
 MAX_DOUBT = 0.03  # the share of words that may be expected to get the wrong role
-
-
-@dataclass
-class Findings:
-    """What the speech has shown so far. With `dataclasses.asdict`, it is ready for JSON."""
-
-    sides: Sides = field(default_factory=Sides)
-    swapped: bool = False
-    one_sided: bool = False  # both people are on one of two channels
-    copied: bool = False  # the latest stretch was on both channels
-    assumed: str | None = None  # the channels, as last announced
-    contradicted: bool = False
-    given: dict[str, int] = field(default_factory=lambda: {"agent": 0, "customer": 0})  # words
-    tracked_channel: int | None = None  # where the tracker's first voice spoke
-    voices: list[tuple[int, int]] = field(default_factory=list)  # channel and occupant, by number
-    transfers: int = 0
-    transferred_at: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """Who says each word on a channel that carries both sides of a call."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Any
 
 import numpy as np
 
@@ -27,6 +26,12 @@ class Turn:
     words: tuple[TimedWord, ...]
 
 
+@dataclass(frozen=True)
+class TrackerState:
+    voices: bytes
+    ending: Ending
+
+
 class SpeakerTracker:
     """The state of one mixed channel. Have it `hear` stretches in order, then take their `turns`.
 
@@ -45,24 +50,27 @@ class SpeakerTracker:
         self._voices = Voices(calibration, may_be_alone=may_be_alone)
         self._ending: Ending | None = None
         self._pending: list[list[Phrase]] = []
-        self._state: dict[str, Any] | None = None
+        self._state: TrackerState | None = None  # until the voices change
 
     def set_voiceprint(self, voiceprint: Voiceprint | None) -> None:
         """This agent has the call from now on; None if the agent is not enrolled."""
+        self._state = None
         if voiceprint is None:
             self._voices.set_voiceprint(None, 0)
         else:
             embedding = np.array(voiceprint.embedding, np.float32)
             self._voices.set_voiceprint(embedding, voiceprint.speech_seconds)
 
-    def state(self) -> dict[str, Any] | None:
-        """As of the last `turns`, ready for JSON."""
+    def snapshot(self) -> TrackerState | None:
+        """After `turns`. None if nothing has been heard."""
+        if self._ending and not self._state:
+            self._state = TrackerState(self._voices.snapshot(), self._ending)
         return self._state
 
-    def restore(self, state: dict[str, Any] | None) -> None:
+    def restore(self, state: TrackerState | None) -> None:
         if state:
-            self._voices.restore(state)
-            self._ending, self._state = Ending(**state["ending"]), state
+            self._voices.restore(state.voices)
+            self._ending = state.ending
 
     def hear(self, audio: Floats, words: Sequence[TimedWord], last_end: int | None = None) -> None:
         """One stretch, of one word or more.
@@ -90,7 +98,7 @@ class SpeakerTracker:
         if not (self._pending and self._ending):
             return []
         labels, stretches, self._pending = iter(self._voices.settle()), self._pending, []
-        self._state = self._voices.state() | {"ending": asdict(self._ending)}
+        self._state = None
         return [_turns(phrases, list(islice(labels, len(phrases)))) for phrases in stretches]
 
     def assign(

@@ -6,7 +6,8 @@ roles. Rival accounts are kept, as sums of fixed size, so a voice that was misse
 is put right from then on. What has been given out stays as it was.
 """
 
-from collections.abc import Mapping, Sequence
+import io
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -87,19 +88,24 @@ class Voices:
         self._paths = np.zeros((1, 0), np.intp)
         self._noises: list[float] = []
 
-    def state(self) -> dict[str, Any]:
-        """The best account, ready for JSON. The voiceprint is not part of it."""
-        arrays: dict[str, Any] = vars(self._sums) | {"points": self._points, "given": self._given}
-        return {name: array[:1].round(3).tolist() for name, array in arrays.items()} | {
-            "expected": self._expected
+    def snapshot(self) -> bytes:
+        """Every account, as an `.npz` file. The voiceprint is not part of it."""
+        arrays: dict[str, Any] = {
+            "points": self._points,
+            "given": self._given,
+            "expected": self._expected,
         }
+        np.savez_compressed(file := io.BytesIO(), **vars(self._sums), **arrays)
+        return file.getvalue()
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    def restore(self, state: bytes) -> None:
         """After `set_voiceprint`. The state of another model is no use, and is passed over."""
-        if np.shape(state["points"]) == self._points[:1].shape:
-            self._sums = _Sums(**{name: np.array(state[name]) for name in vars(self._sums)})
-            self._points = np.array(state["points"], np.float32)
-            self._given, self._expected = np.array(state["given"]), state["expected"]
+        arrays = np.load(io.BytesIO(state))
+        if (points := arrays["points"]).shape[1:] == self._points.shape[1:]:
+            self._sums = _Sums(**{name: arrays[name] for name in vars(self._sums)})
+            self._points, self._given = points, arrays["given"]
+            self._expected = int(arrays["expected"])
+            self._paths = np.zeros((len(points), 0), np.intp)
 
     def set_voiceprint(self, embedding: Floats | None, seconds: float) -> None:
         """The former agent stays an agent, and once both sides have spoken another is expected."""

@@ -203,8 +203,8 @@ class FileOptions(Options):
 
     def setup(self, request_id: str, encoding: Encoding, rate: int, roles: list[str]) -> CallSetup:
         setup = super().setup(request_id, encoding, rate, roles)
-        # Not on two channels: utterances that are held back lose the marks that give their channel.
-        return setup.model_copy(update={"infer_roles": leaves_roles_open(setup.channels)})
+        stated = setup.channels if self.roles else None
+        return setup.model_copy(update={"infer_roles": leaves_roles_open(stated)})
 
     def raw_file_format(self) -> RawFormat | None:
         """The SDK has `encoding` but no `sample_rate`, so the first alone does not mean raw."""
