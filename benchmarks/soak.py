@@ -14,6 +14,7 @@ from sunwai_serve.demo.call import TELEPHONE_RATE, demo_recording
 from sunwai_serve.playback import Playback
 
 PARTS = 10
+SENTENCE_SECONDS = 3.75  # half a word more would be heard in some minutes and not in others
 Reading = tuple[float, int]  # CPU seconds and bytes
 
 
@@ -40,7 +41,12 @@ async def long_call(target: Target, cost: ServiceProcesses, speech: bytes, minut
         elif event.get("sample", 0) * PARTS >= len(readings) * minutes * 60 * TELEPHONE_RATE:
             readings.append((cost.cpu_seconds(), cost.memory_bytes()))
     show(f"{minutes} minutes", readings)
-    print(f"  {len(ends)} minutes heard; the last word is {ends[minutes - 1] - ends[0]:+.3f} s off")
+    times = list(ends.values())
+    drift = np.polyfit(list(ends), times, 1)[0] * minutes
+    print(
+        f"  {len(ends)} minutes heard; the last word ends at {min(times):.3f} to {max(times):.3f} s"
+    )
+    print(f"  of its minute, and a line through those times drifts by {drift:+.3f} s in all")
 
 
 async def short_calls(target: Target, cost: ServiceProcesses, speech: bytes, calls: int) -> None:
@@ -61,7 +67,9 @@ def main() -> None:
     parser.add_argument("--profile")
     given = parser.parse_args()
     config = load_config(profile=given.profile)
-    agent = soundfile.read(demo_recording(config), 4 * TELEPHONE_RATE, dtype="int16")[0][:, 0]
+    agent = soundfile.read(
+        demo_recording(config), round(SENTENCE_SECONDS * TELEPHONE_RATE), dtype="int16"
+    )[0][:, 0]
     with private_service(config) as target:
         cost = ServiceProcesses.behind(target.address)
         assert cost
