@@ -115,3 +115,9 @@ def test_roles(tmp_path):
     assert mono.roles(None) == ("mixed",)
     with pytest.raises(InputError, match=r"has one channel.*such as 'mixed'"):
         mono.roles(["agent", "customer"])
+
+
+def test_a_codec_that_ffmpeg_would_misread_is_refused(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.sin(np.arange(24000)) / 2, 8000, "NMS_ADPCM_32")
+    with pytest.raises(InputError, match="NMS ADPCM"):
+        list(Recording(tmp_path / "a.wav").blocks(1))

@@ -5,6 +5,7 @@ import pytest
 from sunwai import InputError, read_transcript
 from sunwai.files.labelled import read_labelled
 from sunwai.files.markers import spoken
+from sunwai.files.roles import named_role
 from sunwai.files.transcripts import assumptions
 
 HELLO, LOST = "Thank you for calling, how can I help you?", "I want a refund, my order never came."
@@ -380,6 +381,7 @@ def test_a_marker_is_no_speech(text, left):
 @pytest.mark.parametrize(
     "text",
     [
+        *("[yes]", "(no thanks)"),
         *("[CARD]", "[PHONE].", "[PII] [CREDIT_CARD_1]", "[redacted]", "[account number]"),
         *("My plan (the music one) ended.", "Press * or *123#.", "(yes)", "Call (202) 555  0100"),
     ],
@@ -396,3 +398,27 @@ def test_a_marker_keeps_its_place_among_labelled_rows(tmp_path):
     (rows,) = read_labelled(tmp_path / "a.csv")
     assert [labels.row.text for labels in rows] == ["", "Um why?", "No idea."]
     assert (rows[1].removed, rows[2].links) == ((True, False), {(1, "question_answer")})
+
+
+@pytest.mark.parametrize(
+    ("label", "role"),
+    [
+        *[(name, "agent") for name in ("Customer Services", "Member Services", "Customer Success")],
+        ("Service User", "customer"),
+    ],
+)
+def test_the_last_role_word_of_a_label_counts(label, role):
+    assert named_role(label) == role
+
+
+def test_a_stamp_just_before_the_first_is_not_the_next_day(rows_of):
+    rows = rows_of(
+        "[23:59:58] Agent: Hi.\n[23:59:57] Customer: Hi.\n[00:00:03] Agent: Yes?\n", ".txt"
+    )
+    assert [row.start for row in rows] == [0, 0, 5]
+
+
+def test_a_cue_that_finishes_a_sentence_keeps_its_speaker(rows_of):
+    texts = ["Agent: Hello.", "Customer: My bill", "is wrong.", "Customer: Fix it."]
+    cues = (f"{at}\n00:00:0{at},000 --> 00:00:0{at},500\n{text}\n" for at, text in enumerate(texts))
+    assert {row.speaker for row in rows_of("\n".join(cues), ".srt")[1:]} == {"customer"}

@@ -2,6 +2,8 @@ import asyncio
 import json
 import logging
 import re
+import subprocess
+import sys
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -243,3 +245,20 @@ def test_a_log_line_names_its_call_and_quotes_no_exception():
         "KeyError",
         False,
     )
+
+
+def test_a_log_that_cannot_be_written_raises_nothing():
+    """Serve sends standard error to a log too, so reporting the failure would fail again."""
+    script = """
+import logging, sys
+from sunwai_serve.logs import log_as_replica
+sys.__stderr__ = open("/dev/full", "w", buffering=1)
+log_as_replica()
+class ToLog:
+    write = flush = logging.getLogger("sunwai").error
+sys.stderr = ToLog()
+logging.getLogger("sunwai").info("call opened")
+print("went on", flush=True)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "went on\n"

@@ -189,3 +189,17 @@ async def test_a_partial_that_runs_ahead_of_a_transfer_misses_the_first_agent(se
         service.model.running.set()
         seen = await until(watcher, "call.updated")
     assert texts(seen) == ["First"] and "private" not in json.dumps(seen)
+
+
+async def test_another_key_cannot_add_a_side_to_a_call(centre):
+    def dial(who, side):
+        path = f"/v1/asterisk?call_id=joined&side={side}"
+        return centre.connect(path, additional_headers=centre.keys[who])
+
+    start = "MEDIA_START connection_id:1 channel:a format:ulaw optimal_frame_size:160"
+    async with dial("sender", "agent") as first:
+        await send(first, start)
+        await eventually(lambda: len(centre.switchboard))
+        async with dial("other ingest", "customer") as second:
+            await send(second, start)
+            assert (await rest(second), second.close_reason) == ([], "duplicate_call")

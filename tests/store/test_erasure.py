@@ -5,6 +5,7 @@ import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import text
@@ -12,7 +13,8 @@ from sqlalchemy import text
 from sunwai.events import CallEnded
 from sunwai_serve.access.callers import LOCAL
 from sunwai_serve.calls import housekeeping
-from sunwai_serve.records import audit, history, times
+from sunwai_serve.errors import StoreError
+from sunwai_serve.records import audit, erasure, history, sqlite, times
 from sunwai_serve.records.filters import AuditFilter, CallPageFilter
 from sunwai_serve.records.store import Store
 from tests.service.scripted import started, utterance
@@ -60,6 +62,41 @@ def test_deleted_words_are_erased_and_the_other_calls_stay_whole(tmp_path):
         for number in kept:
             page = store.read(history.list_calls, CallPageFilter(q=f"{number}qz{number}zq"))
             assert [call["call_id"] for call in page["calls"]] == [str(number)]
+
+
+def test_the_search_index_outlasts_any_number_of_erasures(tmp_path, monkeypatch):
+    monkeypatch.setattr(erasure, "PAGES_PER_STEP", 4)
+    chance = random.Random(1)
+
+    def add_call(name):
+        words = " ".join(f"w{chance.randrange(9000)}" for _ in range(300))
+        said = utterance(name, 0, f"{name}qz{name}zq {words}")
+        store.append([started(name), said, CallEnded(call_id=name, reason="stop")])
+
+    with closing(Store(tmp_path)) as store:
+        for number in range(60):
+            add_call(str(number))
+            if number >= 30:
+                store.delete_call(str(number - 30), LOCAL)
+                store.erase_deleted()
+        structure = text("SELECT block FROM word_index_data WHERE id = 10")
+        assert store.read(lambda db: db.scalar(structure))[4] <= 20  # levels
+        check = text("INSERT INTO word_index (word_index) VALUES ('integrity-check')")
+        store.write(lambda db: db.execute(check))
+        assert len(store.read(history.list_calls, CallPageFilter(q="w1*"))["calls"]) == 30
+        assert marks_in(tmp_path) == set(range(30, 60))
+
+
+def test_deleting_calls_makes_room_on_a_full_disk(tmp_path, monkeypatch):
+    nearly_full = SimpleNamespace(free=sqlite.MIN_FREE_BYTES - 100_000)
+    monkeypatch.setattr(sqlite.shutil, "disk_usage", lambda path: nearly_full)
+    with closing(Store(tmp_path)) as store:
+        said = utterance("a", 0, "word " * 50_000)
+        store.append([started("a"), said, CallEnded(call_id="a", reason="stop")])
+        with pytest.raises(StoreError, match="disk is full"):
+            store.check()
+        store.delete_call("a", LOCAL)
+        store.check()
 
 
 def test_erasing_waits_for_a_backup_and_outlasts_a_restart(tmp_path):

@@ -6,6 +6,7 @@ writes for as long as it takes to copy the store. Here no step holds the write l
 """
 
 import os
+import re
 import sqlite3
 import struct
 import time
@@ -19,6 +20,11 @@ PAGES_PER_STEP = 256
 WAIT_SECONDS = 0.1  # for a reader to finish; writers wait meanwhile
 # https://www.sqlite.org/fileformat2.html#b_tree_pages: by the type in a page's first byte.
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
+# https://www.sqlite.org/fts5.html#structure_record_format: a cookie, the count of levels, two more
+# varints, and the levels. An empty one is two zeros; 16 of those leave room for new segments.
+_STRUCTURE = re.compile(
+    rb"(.{4})([\0-\x7f])((?:[\x80-\xff]*[\0-\x7f]){2})((?:\0\0)+)((?:\0\0){16}.*)", re.DOTALL
+)
 
 
 def erase(path: Path, write_lock: AbstractContextManager[object]) -> bool:
@@ -90,13 +96,26 @@ def _open_for_good(path: Path, inode: int) -> int:
 
 def _merge_index(db: sqlite3.Connection, write_lock: AbstractContextManager[object]) -> None:
     """FTS5's `optimize`, in the steps that its manual gives."""
-    pages, changes = -PAGES_PER_STEP, 2
+    merge, changes = "INSERT INTO word_index (word_index, rank) VALUES ('merge', ?)", 2
+    with write_lock, db:
+        db.execute("BEGIN IMMEDIATE")
+        db.execute(merge, [-PAGES_PER_STEP])
+        _drop_empty_levels(db)
     while changes >= 2:
-        before = db.total_changes
-        with write_lock:
-            db.execute("INSERT INTO word_index (word_index, rank) VALUES ('merge', ?)", [pages])
-        pages, changes = PAGES_PER_STEP, db.total_changes - before
         _let_writers_in()
+        with write_lock:
+            before = db.total_changes
+            db.execute(merge, [PAGES_PER_STEP])
+            changes = db.total_changes - before
+
+
+def _drop_empty_levels(db: sqlite3.Connection) -> None:
+    """SQLite 3.40 adds two levels at each full merge, and calls an index of 2,000 corrupt."""
+    (record,) = db.execute("SELECT block FROM word_index_data WHERE id = 10").fetchone()
+    if parts := _STRUCTURE.fullmatch(record):
+        cookie, count, totals, surplus, levels = parts.groups()
+        record = cookie + bytes([count[0] - len(surplus) // 2]) + totals + levels
+        db.execute("UPDATE word_index_data SET block = ? WHERE id = 10", [record])
 
 
 def _empty_log(db: sqlite3.Connection) -> None:

@@ -12,7 +12,8 @@ from sunwai_serve.records import erasure
 from sunwai_serve.records.database import BUSY_SECONDS
 
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
-MIN_FREE_BYTES = 16 * 2**20
+MIN_FREE_BYTES, MIN_LOG_BYTES = 16 * 2**20, 2**20
+_REUSABLE = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
 
 
 class Sqlite:
@@ -40,7 +41,11 @@ class Sqlite:
         pass  # a lock file cannot be lost
 
     def check_room(self) -> None:
-        if shutil.disk_usage(self.name).free < MIN_FREE_BYTES:
+        # The file never shrinks, so the pages of deleted calls count too. The log cannot use them.
+        with self.readers.begin() as db:
+            reusable = db.exec_driver_sql(_REUSABLE).scalar_one()
+        free = shutil.disk_usage(self.name).free
+        if free + reusable < MIN_FREE_BYTES or free < MIN_LOG_BYTES:
             raise OSError("the disk is full")
 
     def erase(self, write_lock: AbstractContextManager[object]) -> bool:

@@ -26,7 +26,7 @@ MAX_MP3_FRAME_BYTES = 2881
 MP3_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
 MAX_TAG_SHARE, MAX_TAG_BYTES = 0.005, 512
 MAX_AMR_SILENCE_BYTES = 7
-WAVE_G721 = 0x40
+WAVE_NMS, WAVE_G721 = 0x38, 0x40
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ class Source:
         own = stream.codec_context
         if own is None:
             raise InputError(f"{self.path}: FFmpeg has no decoder for the codec of its audio")
+        if self.header.wave_format == WAVE_NMS:  # FFmpeg would take it for AMR, and give noise
+            raise InputError(f"{self.path}: NMS ADPCM is not read; convert it with sndfile-convert")
         name = self.headerless and self.headerless.decoder
         if self.header.is_big_endian and own.name.endswith("le"):  # FFmpeg overlooks RIFX's order
             name = own.name.removesuffix("le") + "be"

@@ -10,6 +10,7 @@ from sunwai.files.times import seconds_in
 
 MAX_TITLE_LINES = 20
 # No call has its first word so late: such stamps are the time of day.
+DAY = 86400
 TIME_OF_DAY_FROM = 3600
 
 _CLOCK = r"(?:\d{1,3}:)?\d{1,3}:\d\d(?:[.,]\d{1,6})?"
@@ -49,10 +50,14 @@ def dialogue_records(content: str) -> Records:
     zero = first if first >= TIME_OF_DAY_FROM else 0
     for turn in turns:
         start, end = (
-            None if time is None else round((time - zero) % 86400, 6)
-            for time in (turn.start, turn.end)
+            None if time is None else _since(zero, time) for time in (turn.start, turn.end)
         )
         yield turn.line, {"speaker": turn.speaker, "text": turn.text, "start": start, "end": end}
+
+
+def _since(zero: float, time: float) -> float:
+    """A long step back is midnight, and a short one is two clocks that differ."""
+    return round(max(time - zero + DAY * (time < zero - DAY / 2), 0), 6)
 
 
 def _turns(content: str) -> list[_Turn]:

@@ -22,6 +22,7 @@ _MASK = regex.compile(
     r"^[A-Z\d_]+$|\d|(?i:redact|mask|remov|hidden|name|number|card|address|e-?mail|password|date|"
     r"amount|\b(?:phone|pin|otp|cvv|dob|ssn|pii|account)$)"
 )
+_TALK = regex.compile(r"(?i)\b(?:yes|no|ok|okay|thanks?|sorry|please|i|you|my|haan|nahi)\b")
 _ENCLOSED = regex.compile(
     r"(?:\[\[?([^][]{1,60})\]\]?|\(\(?([^()]{1,60})\)\)?|\*\*?([^*]{1,60})\*\*?|<([^<>]{1,60})>|"
     r"\{([^{}]{1,60})\}|[♪♫♬🎵🎶]+)"
@@ -39,7 +40,8 @@ def spoken(text: str) -> str:
             return "\0"
         # Recognisers describe any sound at all, in a cue of its own.
         describes = alone and (match[0][0] == "[" or (match[0][0] == "(" and " " in inside))
-        return "\0" if describes and not _MASK.search(inside) else match[0]
+        is_said = _MASK.search(inside) or _TALK.search(inside)
+        return "\0" if describes and not is_said else match[0]
 
     if (marked := _ENCLOSED.sub(kept, text)) == text:
         return text

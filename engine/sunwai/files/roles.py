@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 import regex
 
 from sunwai.events import Speaker
 from sunwai.speakers.wording import agent_log_odds, prompt_log_odds
 
-# In this order, so that "customer service" is an agent.
 _NAMES: dict[Speaker, str] = {
     "unknown": "unknown|unidentified|ivr|system|recording|prompt|announcement|voicemail",
     "agent": (
         "agent|rep|representative|advisor|adviser|operator|associate|assistant|executive|csr|cse|"
-        "support|service|care|helpdesk|help desk|staff|employee|consultant|specialist|technician|"
+        "support|services?|care|success|relations|team|desk|helpdesk|staff|"
+        "employee|consultant|specialist|technician|"
         "receptionist|salesperson|supervisor|manager|bot|chatbot|voicebot|pratinidhi|एजेंट|"
         "प्रतिनिधि|berater|beraterin|mitarbeiter|mitarbeiterin|conseiller|conseillère"
     ),
@@ -22,7 +23,7 @@ _NAMES: dict[Speaker, str] = {
         "^guest$|grahak|graahak|ग्राहक|कस्टमर|kunde|kundin|anrufer|anruferin|cliente|appelant"
     ),
 }
-_PATTERNS = {role: regex.compile(rf"\b(?:{names})\b") for role, names in _NAMES.items()}
+_ROLE_WORD = regex.compile("|".join(rf"\b(?P<{role}>{names})\b" for role, names in _NAMES.items()))
 _NUMBERED = regex.compile(
     r"(?:(?:unknown |unidentified )?(?:speaker|participant)|spkr?|channel|ch|person|voice|unknown)"
     r"(?:[ _-]?\d+|[ _-][a-z])|s\d+",
@@ -37,9 +38,9 @@ def named_role(label: str) -> Speaker | None:
         return None
     for part in (*regex.findall(r"\(([^()]*)\)", label), label):
         words = " ".join(regex.findall(r"[\p{L}\p{M}]+", part.lower()))
-        for role, pattern in _PATTERNS.items():
-            if pattern.search(words):
-                return role
+        # The last one counts: "customer service" is an agent, and a "service user" a customer.
+        if found := list(_ROLE_WORD.finditer(words)):
+            return cast(Speaker, found[-1].lastgroup)
     return None
 
 

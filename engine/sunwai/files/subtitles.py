@@ -45,7 +45,8 @@ def subtitle_records(content: str) -> Records:
     only_at_changes = all(earlier != later for earlier, later in pairwise(labels))
     joined: list[_Cue] = []
     for cue in cues:
-        if joined and only_at_changes and not cue.speaker:
+        runs_on = joined and not joined[-1].text.endswith(tuple(".?!।…"))
+        if joined and (only_at_changes or (runs_on and cue.text[:1].islower())) and not cue.speaker:
             cue = replace(cue, speaker=joined[-1].speaker)
         if joined and (text := _continued(joined[-1], cue)):
             joined[-1] = replace(joined[-1], end=max(cue.end, joined[-1].end), text=text)
