@@ -3,8 +3,11 @@
 import argparse
 import asyncio
 import random
+import tempfile
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 import httpx
 from sqlalchemy import Connection, insert
@@ -14,8 +17,10 @@ from benchmarks.delays import spread
 from benchmarks.postgresql import running_postgresql
 from benchmarks.replayed import said_in, service_without_models, start_of
 from sunwai_onnx.training.text_corpora import dialogues
+from sunwai_serve.access.callers import LOCAL
 from sunwai_serve.records import tables, times, words
 from sunwai_serve.records.filters import labels_of
+from sunwai_serve.records.store import Store
 from sunwai_serve.records.word_index import index_of
 
 LIVE_CALLS, UTTERANCES_PER_SECOND, WALL_SECONDS = 200, 60, 20
@@ -154,9 +159,30 @@ async def search(calls: int, store_url: str | None) -> list[float]:
     return waits
 
 
+def erase(calls: int) -> list[float]:
+    """The waits of other writes while one deleted call is erased from SQLite's files."""
+    texts = [" ".join(unit.texts) for call in dialogues("train") for unit in call]
+    lines, waits = [(text, words.searchable(text, text)) for text in texts], []
+    with tempfile.TemporaryDirectory() as home, closing(Store(Path(home))) as store:
+        for first in range(1, calls + 1, CALLS_PER_WRITE):
+            store.write(_fill, range(first, min(first + CALLS_PER_WRITE, calls + 1)), lines)
+        print(f"{Path(store.name).stat().st_size / 1e9:.2f} GB")
+        for number in (1, calls // 2):
+            store.delete_call(start_of(number).call_id, LOCAL)
+            (erasing := threading.Thread(target=store.erase_deleted)).start()
+            started = time.monotonic()
+            while erasing.is_alive():
+                began = time.monotonic()
+                store.check()
+                waits.append(time.monotonic() - began)
+                time.sleep(0.05)
+            print(f"erased in {time.monotonic() - started:.1f} s")
+    return waits
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("wall", "search"))
+    parser.add_argument("part", choices=("wall", "search", "erase"))
     parser.add_argument("--calls", type=int, default=100_000)
     parser.add_argument("--postgresql", action="store_true")
     given = parser.parse_args()
@@ -164,7 +190,10 @@ def main() -> None:
         url = (
             running.enter_context(running_postgresql()).new_database() if given.postgresql else None
         )
-        waits = asyncio.run(wall() if given.part == "wall" else search(given.calls, url))
+        if given.part == "erase":
+            waits = erase(given.calls)
+        else:
+            waits = asyncio.run(wall() if given.part == "wall" else search(given.calls, url))
     print(
         given.part,
         "in ms:",
