@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sunwai.redaction.redactor import Redactor
+from sunwai.redaction.tagger import Tagger
 from sunwai.settings.redaction import RedactionSettings
 from sunwai.text.lexicon import bare, words_of
 from sunwai.text.spelling import is_hinglish
@@ -87,12 +88,12 @@ def in_pieces(redactor: Redactor, turn: Turn) -> list[str]:
 
 
 def unpunctuated(redactor: Redactor, turn: Turn) -> list[str]:
-    return _as_written(turn, redactor.mask(turn.speaker, _first_pass(turn)))
+    return _as_written(turn, redactor.mask(turn.speaker, first_pass(turn)))
 
 
 def in_partials(redactor: Redactor, turn: Turn) -> list[str]:
     """A word shows if any partial shows it, as the turn grows word by word."""
-    heard = _first_pass(turn)
+    heard = first_pass(turn)
     shown: dict[int, str] = {}
     for count in range(1, len(heard) + 1):
         for at, word in enumerate(redactor.mask_partial(turn.speaker, heard[:count])):
@@ -104,12 +105,12 @@ def in_partials(redactor: Redactor, turn: Turn) -> list[str]:
     return _as_written(turn, list(shown.values()))
 
 
-def _first_pass(turn: Turn) -> list[str]:
+def first_pass(turn: Turn) -> list[str]:
     return [word.lower().strip('.,;:?!।"') or word for word in turn.words]
 
 
 def _as_written(turn: Turn, shown: Sequence[str]) -> list[str]:
-    triples = zip(turn.words, _first_pass(turn), shown, strict=True)
+    triples = zip(turn.words, first_pass(turn), shown, strict=True)
     return [written if word == heard else word for written, heard, word in triples]
 
 
@@ -132,13 +133,16 @@ class Score:
 
 
 def score(
-    calls: Iterable[Call], reading: Reading = whole, settings: RedactionSettings | None = None
+    calls: Iterable[Call],
+    reading: Reading = whole,
+    settings: RedactionSettings | None = None,
+    tagger: Tagger | None = None,
 ) -> Score:
     """A secret leaks if any word of it shows; a harmless number is masked if any word of it is."""
     settings = settings or RedactionSettings()
     total = Score()
     for call in calls:
-        redactor, shown = Redactor(settings), []
+        redactor, shown = Redactor(settings, tagger), []
         for turn in call:
             words = reading(redactor, turn)
             hidden = {at for at, word in enumerate(words) if word != turn.words[at]}

@@ -30,7 +30,7 @@ def _is_birth(date: Date) -> bool:
         return True
     # "It was a birthday present, ordered on 3 March."
     is_named = turn.names(KIND, date.span, REACH // 2 if date.dates_an_event else REACH, 4)
-    if turn.is_asked(KIND) or is_named or _is_newborn(date):
+    if turn.is_asked(KIND) or is_named:
         is_cut = turn.is_cut and date.span.stop + 1 >= len(turn.tokens)
         is_answer = is_cut or (date.is_bare and (turn.is_asked(KIND) or not date.days))
         is_date = date.has_month or date.is_written or date.is_in_figures or date.year is not None
@@ -69,8 +69,3 @@ def _is_read_back(date: Date) -> bool:
     is_other_date = turn.is_given(KIND) and turn.context.harmless == "date"
     is_a_day = date.has_month and len(date.span) > 1 and len(date.digits) <= 2
     return opens and is_a_day and not is_other_date
-
-
-def _is_newborn(date: Date) -> bool:
-    earlier = keys_of(date.turn.tokens[max(date.span.start - 12, 0) : date.span.start])
-    return date.has_month and bool(earlier & {"baby", "baby's"} and earlier & {"came", "arrived"})

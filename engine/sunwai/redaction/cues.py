@@ -71,7 +71,8 @@ _NAMES = {
     + _pairs("gate, door, keypad, access, alarm, entry, lock, unlock", "code"),
     "otp": phrases_of("""otp, o t p, otipi, one time password, one time passcode, one time code,
         one time pin, onetime password, code, kod, ओटीपी, ओ टी पी, कोड, bestätigungscode"""),
-    "account": phrases_of("iban, sort code, routing number, routing, uan, customer reference")
+    "account": phrases_of("iban, sort code, routing number, routing, uan")
+    + _pairs("account, customer", "reference")
     + _numbered(f"{_ACCOUNTS}, {_HOLDERS}"),
     "phone": phrases_of("""my number, your number, his number, her number, mera number,
         aapka number, apna number, unka number, uska number, मेरा नंबर, आपका नंबर, अपना नंबर,
@@ -95,6 +96,7 @@ _NAMES = {
     + _numbered("email, e mail, mail, imel, ईमेल, मेल"),
     "password": phrases_of("""password, passwords, pass word, passphrase, pass phrase, pasword,
         passwd, pwd, answer is, answer was, credentials, login details, codeword, पासवर्ड, passwort,
+        answer's, the word is, verbal passcode, verbal code,
         kennwort, mot de passe, maiden name, maiden naam, maiden, mother name, mothers name,
         mother ka naam, maa ka naam, mata ka naam, mata ji ka naam, mummy ka naam, माँ का नाम,
         माता का नाम, nickname, place of birth, birthplace, birth place, city of birth,

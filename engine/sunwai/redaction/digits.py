@@ -98,7 +98,7 @@ class DigitReader:
 
     def _is_a_list(self, run: Run) -> bool:
         """Such as "between twelve and six" and "30,000 plus $550"."""
-        if self._is_due or _is_named(run) or run.is_bare:
+        if self._is_due or is_named(run) or run.is_bare:
             return False
         vague = [part for part in run.parts if not _explains_itself(part)]
         return sum(part.size for part in vague) <= 6 and all(map(self._is_harmless, run.parts))
@@ -108,7 +108,7 @@ class DigitReader:
         is_sum = harmless.is_quantity(last) and before.own[-1].ends_clause and not last.is_bare
         if harmless.is_measured(last) or is_sum or (new_sentence and self._is_harmless(last)):
             return True
-        return harmless.is_formatted(last) and not self._awaited and not _is_named(before)
+        return harmless.is_formatted(last) and not self._awaited and not is_named(before)
 
     @property
     def _is_due(self) -> bool:
@@ -117,7 +117,7 @@ class DigitReader:
     def _is_doubtful_secret(self, run: Run) -> bool:
         """ "for to oh for" is a PIN only where one is due."""
         count = sum(bool(token.atoms) for token in run.own)
-        if _is_named(run):
+        if is_named(run):
             return count >= 3 or (count == 2 and not run.following)
         if self._is_due and run.is_bare:
             alone = len(run.tokens) - self._turn.start == 1
@@ -141,14 +141,14 @@ class DigitReader:
     def _reference_so_far(self, run: Run) -> str:
         """The digits of the order number or the like that this run begins or continues."""
         cue = run.cue_before
-        if _is_named(run) or not harmless.fits(run, "reference") or self._repeats_secret(run):
+        if is_named(run) or not harmless.fits(run, "reference") or self._repeats_secret(run):
             return ""
-        if cue and cue.kind == "reference":
-            return run.digits
+        if cue and cue.kind == "reference":  # "I will text the reference to ..." names a phone
+            return "" if harmless.is_phone(run) and run.previous in ("on", "to") else run.digits
         if cue and cue.kind == "thing":
             # "The phone number on the order is ..." is no order number.
             adjacent = run.own[0].cue or run.before[0].cue
-            is_explained = adjacent or not run.secret_in_sentence
+            is_explained = adjacent or not (run.secret_in_sentence or run.previous == "and")
             return run.digits if is_explained and not harmless.is_phone(run) else ""
         if not run.secret_in_sentence and not harmless.is_phone(run):
             cues = (token.cue for token in run.before if token.cue or token.certain)
@@ -165,13 +165,13 @@ class DigitReader:
 
     def _is_harmless(self, run: Run) -> bool:
         if run.own[0].key in _ARTICLES and len(run.extent) == 1:
-            pronoun = run.previous in _DETERMINERS or not (run.is_bare or _is_named(run))
+            pronoun = run.previous in _DETERMINERS or not (run.is_bare or is_named(run))
             if (run.following or pronoun) and not self._continues_secret(run):
                 return True
-        may_be_misheard = self._awaited and (run.is_bare or _is_named(run))  # "$7.25" for "725"
+        may_be_misheard = self._awaited and (run.is_bare or is_named(run))  # "$7.25" for "725"
         if harmless.is_ordinal(run) or (harmless.is_money(run) and not may_be_misheard):
             return True
-        if _is_named(run):
+        if is_named(run):
             # "The code, two minutes ago"; but "the PIN is 4821 times..." is a PIN.
             money = run.following in words.CURRENCIES and run.previous not in words.COPULAS
             counts = run.size <= 2 and run.previous in ("last", "first")
@@ -291,7 +291,7 @@ class DigitReader:
         return "pan" if run.is_pan else UNKNOWN
 
 
-def _is_named(run: Run) -> bool:
+def is_named(run: Run) -> bool:
     cues = run.cue_before, run.cue_after
     return any(cue and cue.role == "name" and cue.kind in (*KINDS, "password") for cue in cues)
 

@@ -32,8 +32,8 @@ def is_measured(run: Run) -> bool:
     """A word beside it says so: "500 rupees", "three days", "March 3, 2024"."""
     last = run.own[-1]
     suffix = "%" if run.text.endswith("%") else last.parts[-1]
-    if len(run.following) == 1 and run.extent.start < run.start:  # the last letter of an id
-        return False
+    if run.is_pan or (len(run.following) == 1 and run.extent.start < run.start):
+        return False  # the last letter of an id is no unit
     if run.following == "bar" and run.after[1:] and run.after[1].certain:  # "12 bar 4" is 12/4
         return False
     unit = suffix if last.written and not suffix.isdecimal() else run.following

@@ -12,7 +12,7 @@ from sunwai.redaction.turn import Found, Turn
 KIND = "password"
 REACH = 14  # how far a password may stand from its cue, or its spelling from it
 SMALL_WORDS = 3
-_LINKS = SPELLING_LINKS | words.words_of("of the and with then a an aur phir")
+_LINKS = SPELLING_LINKS | words.words_of("of the in on and with then a an aur phir")
 # With one of these, a clause is a sentence and no answer.
 _PERSONS = words.words_of("""
     i i'm im i'll ill i've ive i'd you you're youre we we're they he she me us why because let let's
@@ -23,7 +23,7 @@ _NO_PART = words.words_of("him her in at with something all kar karo do daal mei
 _TIMES = words.words_of("last yesterday today now again then before earlier")
 _ENDS = _TIMES | _TALK | _NO_PART | LEADS | CONJUNCTIONS - {"like"}
 _DEFAULTS = words.words_of("password welcome hello secret security phone please")
-_OPENERS = ("go", "no", "my", "The")
+_OPENERS = words.words_of("go no my our the")
 _CHANGES = words.words_of("set change changed changing reset update updated")
 _USES = words.words_of("use used put typed typing tried entered starts")
 _KEPT = words.words_of("rakha rakhi rakho rakhna likha")
@@ -93,12 +93,13 @@ def _secret_in(phrase: Phrase, about: bool) -> range:
         return span
     if phrase.is_person:
         return NOTHING
-    if phrase.is_spelled or _ends_in_digits(phrase):
+    if phrase.is_spelled:
         return phrase.likely if turn.is_cased else span
     # "Oh wait, it's Bluebird."
     is_alone = phrase.is_most_of_turn and all(token.common for token in phrase.before(4))
     is_unusual = any(token.rare or token.capital for token in phrase.own)
-    return span if phrase.is_answer and is_alone and is_unusual else NOTHING
+    opens = span.start == turn.start and phrase.own[0].rare
+    return span if (phrase.is_answer or opens) and is_alone and is_unusual else NOTHING
 
 
 def _owed(phrase: Phrase) -> range:
@@ -133,7 +134,7 @@ def _whole_answer(phrase: Phrase) -> range:
             break
         if count > SMALL_WORDS or token.key in _TALK or token.is_value:
             return phrase.span if phrase.is_answer else NOTHING
-        if token.key not in _NO_PART and (not token.carries or token.text in _OPENERS):
+        if token.key not in _NO_PART and (not token.carries or token.key in _OPENERS):
             start = phrase.span.start - count
     is_subject = keys_of(phrase.after(1)) & words.COPULAS and not phrase.is_closed
     if is_subject or keys_of(phrase.turn.before(start, 3)) & words.NEGATIONS:
@@ -148,13 +149,6 @@ def _whole_answer(phrase: Phrase) -> range:
 def _is_after_is(phrase: Phrase, count: int) -> bool:
     beyond = phrase.before(count + 2)[count:]
     return len(beyond) == 2 and beyond[0].key in words.COPULAS and beyond[1].named == KIND
-
-
-def _ends_in_digits(phrase: Phrase) -> bool:
-    """As "minecraft one two three" does."""
-    first, last = phrase.own[0], phrase.own[-1]
-    is_word = first.rare and first.text.islower() and not first.ends_clause
-    return is_word and last.certain and len(phrase.turn.digits(phrase.span)) > 1
 
 
 def _tells_spelling(tokens: Sequence[Token]) -> bool:

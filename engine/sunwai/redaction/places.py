@@ -34,7 +34,6 @@ _POSTCODE = re.compile(r"[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}")
 
 STREETS = _STREETS | _PERHAPS_STREETS
 PLACES = STREETS | _UNITS | _PERHAPS_UNITS | _VILLAGES | words_of("room unit box post po")
-DIRECTIONS = words_of("north south east west")
 NEAR = words_of("""
     near opposite behind beside next paas pass peeche piche saamne samne bagal पास पीछे सामने
 """)

@@ -15,7 +15,9 @@ from sunwai.redaction.mailboxes import find_mailboxes
 from sunwai.redaction.memory import Memory
 from sunwai.redaction.metadata import mask_metadata
 from sunwai.redaction.names import find_names
+from sunwai.redaction.opinion import Opinion
 from sunwai.redaction.passwords import find_passwords
+from sunwai.redaction.tagger import Tagger, shipped
 from sunwai.redaction.tokens import Token, key_of, tokenise
 from sunwai.redaction.topics import after_turn, with_tail
 from sunwai.redaction.turn import Found, Turn
@@ -40,8 +42,8 @@ def with_words(text: str, words: Sequence[str]) -> str:
 class Redactor:
     """Give it each piece of speech once, in order. Partials may come from another thread."""
 
-    def __init__(self, settings: RedactionSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: RedactionSettings, tagger: Tagger | None = None) -> None:
+        self._settings, self._tagger = settings, tagger or shipped()
         own = tuple(tuple(map(key_of, phrase.split())) for phrase in settings.harmless)
         self._cues = cue_table(own)
         self._kinds = set[str](settings.kinds)
@@ -68,11 +70,13 @@ class Redactor:
             return list(texts)
         turn = self._turn(speaker, texts, self._context)
         reader = digits.DigitReader(turn, self._memory)
-        found = self._find(turn, reader)
+        found, opinion = self._find(turn, reader), Opinion(self._tagger, turn)
+        cleared = list(opinion.harmless(self._memory))  # before this turn's numbers are in it
         for one in found:
             if one.kind in self._kinds:
                 self._memory.keep(turn, one)
-        kinds = self._labels(turn, [*self._memory.repeats(turn), *found])
+        known = [*self._memory.repeats(turn), *found]
+        kinds = self._labels(turn, known, opinion.secrets(_by_word(known)), cleared)
         shown = _cover(turn, kinds)
         context = reader.remember(turn.context, kinds)
         self._context = with_tail(after_turn(turn, context, _by_word(found)), turn, shown)
@@ -92,11 +96,13 @@ class Redactor:
         raised = after_turn(turn, Context(), _by_word(found)).topics
         self._overheard = {**self._overheard, speaker: raised}
         found = [*partials.find_unsafe(turn), *self._memory.repeats(turn), *found]
-        shown = _cover(turn, self._labels(turn, found))
-        if self._kinds - digits.KINDS:
-            for at in partials.find_unsettled(turn):
-                if shown[at - turn.start] == texts[at - turn.start]:
-                    shown[at - turn.start] = partials.HELD_BACK
+        shown = _cover(turn, self._labels(turn, found, {}))
+        guessed = Opinion(self._tagger, turn).secrets(_by_word(found))
+        unsettled = [at for at, kind in guessed.items() if kind in self._kinds]
+        unsettled += partials.find_unsettled(turn) if self._kinds - digits.KINDS else ()
+        for at in unsettled:
+            if shown[at - turn.start] == texts[at - turn.start]:
+                shown[at - turn.start] = partials.HELD_BACK
         return shown
 
     def mask_metadata(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,7 +114,9 @@ class Redactor:
         """Outside a conversation, digits that nothing names are more likely an id than a secret."""
         turn = self._turn("unknown", text.split(), Context())
         found = self._find(turn, digits.DigitReader(turn, Memory()))
-        kinds = self._labels(turn, (one for one in found if one.kind != UNKNOWN))
+        guessed = Opinion(self._tagger, turn).secrets(_by_word(found))
+        guessed = {at: kind for at, kind in guessed.items() if kind not in digits.KINDS}
+        kinds = self._labels(turn, (one for one in found if one.kind != UNKNOWN), guessed)
         return with_words(text, _cover(turn, kinds))
 
     def _turn(self, speaker: str, texts: Sequence[str], context: Context) -> Turn:
@@ -118,7 +126,8 @@ class Redactor:
             answers = speaker == "unknown" and tail[-1:] and tokens[len(tail) - 1].ends_sentence
             if speaker != context.speaker or answers or context.words >= TURN_WORDS:
                 context = replace(context.aged(), speaker=speaker)
-        turn = Turn(tokens, len(tail), speaker, context)
+        heard = [word for one in context.tails if one.speaker != speaker for word in one.words]
+        turn = Turn(tokens, len(tail), speaker, context, tokenise(heard, self._cues))
         harmless.mark_measured(turn.runs)
         return turn
 
@@ -136,9 +145,18 @@ class Redactor:
             *find_mailboxes(turn),
         ]
 
-    def _labels(self, turn: Turn, found: Iterable[Found]) -> dict[int, str]:
+    def _labels(
+        self,
+        turn: Turn,
+        found: Iterable[Found],
+        guessed: Mapping[int, str],
+        cleared: Iterable[int] = (),
+    ) -> dict[int, str]:
+        """The rules' finds, amended by the tagger's. The user's patterns outweigh both."""
         kinds = edges.widened(turn, _by_word(one for one in found if one.kind in self._kinds))
-        kinds = {at: kind for at, kind in kinds.items() if turn.tokens[at].key not in _ASIDES}
+        kinds = {at: kind for at, kind in guessed.items() if kind in self._kinds} | kinds
+        plain = {*cleared, *(at for at in kinds if turn.tokens[at].key in _ASIDES)}
+        kinds = {at: kind for at, kind in kinds.items() if at not in plain}
         return kinds | self._matches([token.text for token in turn.tokens])
 
     def _matches(self, texts: Sequence[str]) -> dict[int, str]:

@@ -155,7 +155,7 @@ class Run:
         if step > 0 and self.tokens[at - 1].ends_sentence:
             return False
         if token.key in _LEADING_DIGITS and not self.tokens[at - step].written and self.size > 2:
-            return step > 0 or not token.ends_clause
+            return step > 0 or not token.ends_clause or self.own[0].ends_clause
         if token.atoms and step < 0 and self.own[0].written and self.text[:1].isalpha():
             return False  # "to Harbour77"
         # "for", "a" and "see" are words if they lead on to other words.

@@ -181,7 +181,8 @@ def _token(text: str, spelling: _Spelling) -> Token:
 
 def _mark_cues(tokens: list[Token], cues: Mapping[Keys, Cue | None]) -> None:
     """The longest phrase wins."""
-    keys = [token.key.removeprefix("l'").removeprefix("d'").removesuffix("'s") for token in tokens]
+    keys = [token.key.removeprefix("l'").removeprefix("d'") for token in tokens]
+    keys = [key if (key,) in cues else key.removesuffix("'s") for key in keys]
     at = 0
     while at < len(tokens):
         found, length, stop = None, 1, at + 1

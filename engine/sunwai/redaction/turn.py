@@ -20,8 +20,16 @@ class Found(NamedTuple):
 class Turn:
     """`tokens[:start]` are the end of this speaker's piece before, and have been shown already."""
 
-    def __init__(self, tokens: Sequence[Token], start: int, speaker: str, context: Context) -> None:
+    def __init__(
+        self,
+        tokens: Sequence[Token],
+        start: int,
+        speaker: str,
+        context: Context,
+        heard: Sequence[Token],
+    ) -> None:
         self.tokens, self.start, self.speaker, self.context = tokens, start, speaker, context
+        self.heard = heard  # the other side's last words, as they were shown
         self._cues: defaultdict[str, list[int]] = defaultdict(list)
         for at, token in enumerate(tokens):
             if token.named:

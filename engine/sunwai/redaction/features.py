@@ -1,0 +1,73 @@
+"""What the tagger is told about each word. After a change here, train it again."""
+
+from sunwai.redaction import harmless, places
+from sunwai.redaction import vocabulary as words
+from sunwai.redaction.runs import Run
+from sunwai.redaction.tokens import Token
+from sunwai.redaction.turn import Turn
+
+_FLAGS = words.words_of("""
+    rare capital certain written letter carries common measured ends_sentence ends_clause is_day
+""")
+_CLASSES = {
+    "month": words.MONTHS,
+    "unit": words.UNITS,
+    "currency": words.CURRENCIES,
+    "payment": words.PAYMENTS,
+    "copula": words.COPULAS,
+    "joiner": words.JOINERS,
+    "negation": words.NEGATIONS,
+    "question": words.QUESTION_WORDS,
+    "request": words.REQUESTS,
+    "title": words.TITLES,
+    "symbol": words.SYMBOLS,
+    "case": words.CASES,
+    "domain": words.ENDINGS | words.MAIL_HOSTS | words.UPI_HANDLES,
+    "street": places.STREETS,
+    "place": places.PLACES,
+    "near": places.NEAR,
+}
+_FORMS = (
+    *(harmless.is_measured, harmless.is_formatted, harmless.is_placed, harmless.is_quantity),
+    *(harmless.is_round, harmless.is_year, harmless.is_short, harmless.is_phone),
+)
+
+
+def features(turn: Turn) -> list[list[str]]:
+    """A list for each of the other side's last words, and then for each of the turn's."""
+    context = turn.context
+    others = [["other", *_of_word(token)] for token in turn.heard]
+    shared = [f"{one.stage}:{one.kind}" for one in context.topics]
+    shared += [f"{one.stage}:{one.turns}:{one.speaker == turn.speaker}" for one in context.topics]
+    shared += [f"announced:{context.harmless}", f"cased:{turn.is_cased}"]
+    own = [[*shared, *_of_word(token)] for token in turn.tokens]
+    for row in own[: turn.start]:
+        row.append("shown")
+    for run in turn.runs:
+        form = _of_run(run)
+        for at in run.span:
+            own[at] += form
+    return others + own
+
+
+def _of_word(token: Token) -> list[str]:
+    found = [flag for flag in _FLAGS if getattr(token, flag)]
+    found += [f"in:{name}" for name, keys in _CLASSES.items() if token.key in keys]
+    found += [f"atom:{role}" for role in {atom.role for atom in token.atoms}]
+    if token.cue:
+        found += [f"cue:{token.cue.role}", f"cue:{token.cue.role}:{token.cue.kind}"]
+    if token.masked:
+        return [*found, f"masked:{token.masked}"]
+    found += [f"sign:{sign}" for sign in "?@-/:" if sign in token.text]
+    if token.written:
+        shape = (str(min(len(part), 7)) if part.isdecimal() else "a" for part in token.parts[:4])
+        return [*found, f"shape:{''.join(shape)}"]
+    if token.rare:
+        return [*found, f"word:-{token.key[-2:]}", f"upper:{token.text.isupper()}"]
+    return found if token.certain else [*found, f"word:{token.key}"]
+
+
+def _of_run(run: Run) -> list[str]:
+    found = [f"digits:{min(run.size, 13)}", f"numbers:{min(len(run.numbers), 6)}"]
+    found += [f"bare:{run.is_bare}", f"after:{run.cue_before}"]
+    return found + [form.__name__ for form in _FORMS if run.size and form(run)]

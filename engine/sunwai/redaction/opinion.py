@@ -1,0 +1,59 @@
+"""The tagger's second opinion on a turn. Its thresholds come from cross-validation over files."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
+from sunwai.redaction.digits import KINDS, is_named
+from sunwai.redaction.memory import Memory
+from sunwai.redaction.places import PLACES
+from sunwai.redaction.tagger import NO_SECRETS, Tagger
+from sunwai.redaction.tokens import keys_of
+from sunwai.redaction.turn import Turn
+from sunwai.redaction.vocabulary import MONTHS
+
+# The chance of a secret that is enough beside another, for words alone, and for numbers alone.
+BESIDE, IN_WORDS, IN_NUMBERS = 0.2, 0.5, 0.9
+HARMLESS, MAX_HARMLESS_DIGITS = 0.99, 6
+
+
+class Opinion:
+    def __init__(self, tagger: Tagger, turn: Turn) -> None:
+        chances, first = tagger.chances(turn), len(NO_SECRETS)
+        self._turn, self._kinds = turn, tagger.labels[first:]
+        self._secret, self._harmless = chances[:, first:], chances[:, NO_SECRETS.index("harmless")]
+
+    def secrets(self, claimed: Mapping[int, str]) -> dict[int, str]:
+        """The new words that the rules have not claimed. Beside theirs, they take the same kind."""
+        turn, found = self._turn, dict[int, str]()
+        may_be = (self._secret.sum(axis=1) > BESIDE) & [not one.measured for one in turn.tokens]
+        for is_likely, group in groupby(range(len(may_be)), may_be.__getitem__):
+            if is_likely:
+                span = list(group)
+                kinds = (claimed.get(at) or turn.tokens[at].masked for at in span)
+                found |= dict.fromkeys(span, next(filter(None, kinds), "") or self._alone(span))
+        new = {at for at in found if at >= turn.start and at not in claimed}
+        return {at: kind for at, kind in found.items() if kind and at in new}
+
+    def harmless(self, memory: Memory) -> Iterator[int]:
+        """Short numbers in a sentence that it is all but sure of, such as a price after a PIN."""
+        for run in self._turn.runs:
+            for part in run.parts if not run.is_bare else ():
+                is_known = is_named(part) or memory.has_digits(part.digits, in_part=False)
+                is_open = part.size <= MAX_HARMLESS_DIGITS and not is_known
+                if is_open and self._harmless[part.span].min() > HARMLESS:
+                    yield from part.span
+
+    def _alone(self, span: list[int]) -> str:
+        """The kind of a secret that no rule has found a word of, if it is likely enough."""
+        turn, chances = self._turn, self._secret[span].mean(axis=0)
+        own, kind = [turn.tokens[at] for at in span], self._kinds[chances.argmax()]
+        is_odd = kind in KINDS or all(token.letter for token in own)
+        if is_odd and not (turn.is_about(kind) or any(token.atoms for token in own)):
+            return ""  # such as a name that is spelled
+        is_placed = turn.is_about(kind) or turn.is_cased or keys_of(own) & PLACES
+        if kind == "address" and not is_placed:
+            return ""  # without capitals, any list of rare words looks like one
+        is_number = all(one.atoms or one.common or one.is_day or one.key in MONTHS for one in own)
+        may_go_on = own[-1] is turn.tokens[-1] and not own[-1].ends_sentence
+        needed = IN_NUMBERS if is_number and not may_go_on else IN_WORDS
+        return kind if chances.sum() > needed else ""
