@@ -1,7 +1,8 @@
 """How well secrets are masked: `python -m benchmarks.redaction {text,audio,talk,growth}`.
 
-The calls in `secrets/` were written by a model that had not seen the rules. The rules are mended
-against `dev-*`. Of `held_out-*`, which `--held-out` reads, only totals are ever printed.
+The calls in `secrets/` were written by a model that had not seen the rules. The rules are mended,
+and the tagger is trained, on `dev-*`.
+Of `held_out-*`, which `--held-out` reads, only totals are ever printed.
 """
 
 import asyncio

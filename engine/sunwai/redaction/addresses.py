@@ -19,7 +19,7 @@ def find_addresses(turn: Turn) -> Iterator[Found]:
     for phrase in phrases(turn, _LINKS):
         if phrase.is_person or not (phrase.marked or phrase.keys & _SIGNS or turn.is_about(KIND)):
             continue
-        if any(has_shape(turn, at) for at in phrase.span):
+        if any(has_shape(turn, at) for at in phrase.span) or _is_a_list_of_places(phrase):
             secret = _with_shape(phrase, is_due)
             is_due = False  # the answer has come
         elif is_due or _is_stated(phrase):
@@ -28,6 +28,16 @@ def find_addresses(turn: Turn) -> Iterator[Found]:
             secret = phrase.span if turn.continues(KIND, phrase.span) else NOTHING
         if secret:
             yield Found(secret, KIND)
+
+
+def _is_a_list_of_places(phrase: Phrase) -> bool:
+    """Such as "12 The Larches, Horsham", which has no word for a street."""
+    own = phrase.own
+    if not own[0].certain or own[0].ends_clause or own[-1].certain:
+        return False
+    names = sum(token.capital and not token.letter for token in own)
+    is_listed = names > 1 and any(token.ends_clause for token in own[:-1])
+    return is_listed and len(phrase.turn.digits(phrase.span[:3])) < 4
 
 
 def _with_shape(phrase: Phrase, is_due: bool) -> range:
