@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import redaction_cases as cases
+from benchmarks import redaction_hearing as hearing
 from benchmarks.redaction_talk import own_dialogues
 from sunwai.redaction.features import features
 from sunwai.redaction.redactor import Redactor
@@ -20,6 +21,7 @@ from sunwai.redaction.turn import Turn
 from sunwai.settings.redaction import RedactionSettings
 
 COPIES, AS_WRITTEN = 9, 3  # of each call; the later copies have other calls' secrets
+HEARD_COPIES = (0, 3, 6)  # of an English call, these are also read as if recognised
 _SECRET = re.compile(r"\{([a-z]+):(.*?)\}")
 
 
@@ -33,7 +35,8 @@ class Recorder(Tagger):
 
     def __init__(self) -> None:
         self.labels = list(NO_SECRETS)
-        self.mask = Redactor(RedactionSettings(), self).mask
+        redactor = Redactor(RedactionSettings(), self)
+        self.mask, self.mask_partial = redactor.mask, redactor.mask_partial
 
     def chances(self, turn: Turn) -> NDArray[np.float32]:
         self.turn = turn
@@ -43,7 +46,9 @@ class Recorder(Tagger):
         return Example([list(map(sys.intern, row)) for row in features(self.turn)], labels)
 
 
-def marked_examples(paths: Sequence[Path], chance: random.Random) -> Iterator[Example]:
+def marked_examples(
+    paths: Sequence[Path], chance: random.Random, is_heard: bool
+) -> Iterator[Example]:
     texts = (text for path in paths for text in path.read_text("utf-8").split("\n\n"))
     calls = [(text, cases.language_of(call)) for text in texts for call in cases.parse_calls(text)]
     alike = defaultdict(list)
@@ -59,7 +64,10 @@ def marked_examples(paths: Sequence[Path], chance: random.Random) -> Iterator[Ex
                 own = own[: secret.start()] + other + own[secret.end() :]
             is_cut = copy % 3 == 1
             is_bare = not is_cased or copy % 3 == 2 or (is_cut and chance.random() < 0.3)
-            yield from _read(next(cases.parse_calls(own)), is_cut, is_bare, chance)
+            call = next(cases.parse_calls(own))
+            yield from _read(call, is_cut, is_bare, chance)
+            if is_heard and language == "English" and copy in HEARD_COPIES:
+                yield from _hear(call, chance)
 
 
 def _style(secret: re.Match[str], language: str) -> tuple[object, ...]:
@@ -71,14 +79,28 @@ def _read(
 ) -> Iterator[Example]:
     recorder, has_roles = Recorder(), chance.random() > 0.1
     for turn in call:
-        labels = {at: "harmless" for span in turn.harmless for at in span}
-        labels |= {at: kind for kind, span in turn.secrets for at in span}
         words, start = cases.first_pass(turn) if is_bare else turn.words, 0
         while start < len(words):
             stop = min(start + chance.randint(4, 12), len(words)) if is_cut else len(words)
             recorder.mask(turn.speaker if has_roles else "unknown", words[start:stop])
-            yield recorder.example([labels.get(at, "plain") for at in range(start, stop)])
+            yield recorder.example(_labels(turn)[start:stop])
             start = stop
+
+
+def _hear(call: cases.Call, chance: random.Random) -> Iterator[Example]:
+    recorder = Recorder()
+    for turn in call:
+        for piece in hearing.pieces(list(zip(turn.words, _labels(turn), strict=True)), chance):
+            partial = hearing.partial(piece, chance) if chance.random() < 0.5 else []
+            for mask, said in ((recorder.mask_partial, partial), (recorder.mask, piece)):
+                if mask(turn.speaker, [word for word, _ in said]):
+                    yield recorder.example([label for _, label in said])
+
+
+def _labels(turn: cases.Turn) -> list[str]:
+    labels = {at: "harmless" for span in turn.harmless for at in span}
+    labels |= {at: kind for kind, span in turn.secrets for at in span}
+    return [labels.get(at, "plain") for at in range(len(turn.words))]
 
 
 def plain_examples() -> Iterator[Example]:

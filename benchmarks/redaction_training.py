@@ -1,6 +1,7 @@
 """Trains redaction's tagger on `secrets/dev-*`: `python -m benchmarks.redaction_training`.
 
-It then scores the tagger on the files that `--without` left out. With `--out`, it ships nothing.
+It trains one network; `--heard` picks the one that also learns from imitations of the recogniser.
+It then scores it on the files that `--without` left out. With `--out`, it ships nothing.
 """
 
 import random
@@ -53,7 +54,7 @@ def batches(examples: Sequence[Example], names: list[str], labels: list[str]) ->
 
 
 def loss(weights: dict[str, torch.Tensor], batch: Batch, hidden: torch.Tensor) -> torch.Tensor:
-    """`Tagger.chances` with dropout. Whether a word is a secret counts for more than its kind."""
+    """`Network.chances` with dropout. Whether a word is a secret counts for more than its kind."""
     rates = hidden[batch.features]
     kept = (torch.rand(len(rates)) > rates) / (1 - rates)
     states = functional.embedding_bag(
@@ -72,10 +73,10 @@ def loss(weights: dict[str, torch.Tensor], batch: Batch, hidden: torch.Tensor) -
     return (functional.nll_loss(logs, labels, reduction="sum") / 2 - sides.sum()) / 400
 
 
-def train(paths: Sequence[Path], out: Path) -> None:
+def train(paths: Sequence[Path], out: Path, is_heard: bool) -> None:
     chance = random.Random(0)
     torch.manual_seed(0)
-    examples = [*marked_examples(paths, chance), *plain_examples()]
+    examples = [*marked_examples(paths, chance, is_heard), *plain_examples()]
     examples.sort(key=lambda one: (len(one.rows), chance.random()))
     counts = Counter(name for one in examples for row in one.rows for name in row)
     new = {name for one in examples for row in one.rows[-len(one.labels) :] for name in row}
@@ -108,12 +109,14 @@ def train(paths: Sequence[Path], out: Path) -> None:
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.redaction_training", description=__doc__)
     parser.add_argument("--without", nargs="+", type=int, default=[11], help="dev files' numbers")
-    parser.add_argument("--out", type=Path, default=tagger.PATH, help="for the weights")
+    parser.add_argument("--out", type=Path, help="for the weights")
+    parser.add_argument("--heard", action="store_true")
     given = parser.parse_args()
+    out = given.out or (tagger.HEARD if given.heard else tagger.WRITTEN)
     unseen = [FOLDER / f"dev-{number}.txt" for number in given.without]
     torch.set_num_threads(1)
-    train(sorted(set(FOLDER.glob("dev-*")).difference(unseen)), given.out)
-    total = cases.score(cases.read_calls(*unseen), tagger=tagger.Tagger(given.out))
+    train(sorted(set(FOLDER.glob("dev-*")).difference(unseen)), out, given.heard)
+    total = cases.score(cases.read_calls(*unseen), tagger=tagger.Tagger(out))
     print(f"Leaked {total.leaked.total()} of {total.secrets.total()} secrets;")
     print(f"masked {total.masked} of {total.harmless} harmless numbers")
     print(f"and {total.plain_masked} of {total.plain_words} other words.")

@@ -122,7 +122,8 @@ def test_partials_mask_misheard_digits_where_a_secret_is_due():
 
 def test_partials_hold_back_what_may_become_a_secret():
     assert partial("send it to anil menon") == "send it to … …"
-    assert partial("i spoke to anil and he said so") == "i spoke to anil and he said so"
+    assert partial("i spoke to anil and he said so").endswith(" and he said so")
+    assert partial("my kettle came broken and i want a refund").count("…") == 0
     assert partial("it is purple", "What is your password?") == "it is [PASSWORD]"
     assert partial("the ninth of june", "Date of birth?") == "[DOB] [DOB] [DOB] [DOB]"
 

@@ -3,18 +3,25 @@
 from collections.abc import Iterator
 
 from sunwai.redaction import vocabulary as words
+from sunwai.redaction.passwords import TALK
 from sunwai.redaction.phrases import NOTHING, SPELLING_LINKS, Phrase, phrases
 from sunwai.redaction.places import NEAR, NUMBER, OPENERS, PLACES, STREETS, has_shape
 from sunwai.redaction.tokens import keys_of
 from sunwai.redaction.turn import Found, Turn
 
 KIND = "address"
+MAX_PIECE = 12  # words
 _LINKS = NEAR | NUMBER | OPENERS | SPELLING_LINKS - {"at"}
 _LINKS |= words.words_of("in of the on off slash bar by ke ka ki के का")
 _SIGNS = PLACES | NEAR
+_TALK = TALK | words.COPULAS | words.REQUESTS
 
 
-def find_addresses(turn: Turn) -> Iterator[Found]:
+def find_addresses(turn: Turn) -> list[Found]:
+    return [Found(span, KIND) for span in [*_in_phrases(turn)] or [_misheard(turn)] if span]
+
+
+def _in_phrases(turn: Turn) -> Iterator[range]:
     is_due = turn.is_asked(KIND)
     for phrase in phrases(turn, _LINKS):
         if phrase.is_person or not (phrase.marked or phrase.keys & _SIGNS or turn.is_about(KIND)):
@@ -27,7 +34,20 @@ def find_addresses(turn: Turn) -> Iterator[Found]:
         else:
             secret = phrase.span if turn.continues(KIND, phrase.span) else NOTHING
         if secret:
-            yield Found(secret, KIND)
+            yield secret
+
+
+def _misheard(turn: Turn) -> range:
+    """Places are heard as everyday words, so an answer that is no sentence is masked whole."""
+    span = range(turn.start, len(turn.tokens))
+    goes_on = turn.is_giving(KIND) and turn.tokens[turn.start].is_value
+    if len(span) > MAX_PIECE or not (goes_on or turn.is_asked(KIND)):
+        return NOTHING
+    keys = keys_of(own := turn.own(span))
+    is_talk = keys & _TALK or any(one.named or one.measured for one in own)
+    is_one = not any(token.is_full_stop for token in own[:-1])
+    is_named = keys & _SIGNS and sum(token.is_value for token in own) > 1
+    return span if (goes_on or is_named) and is_one and not is_talk else NOTHING
 
 
 def _is_a_list_of_places(phrase: Phrase) -> bool:

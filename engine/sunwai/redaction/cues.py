@@ -42,8 +42,8 @@ _CARDS = "card, cards, kard, kaard, visa, mastercard, amex, rupay, कार्�
 _ACCOUNTS = "account, acct, a/c, akaunt, khata, khaata, खाता, खाते, अकाउंट, एकाउंट, konto, compte"
 _HOLDERS = """customer, customer reference, member, membership, consumer, subscriber, loan, policy,
     client, user, folio, passport, licence, license, उपभोक्ता, ग्राहक"""
-_PHONES = """phone, mobile, cell, telephone, landline, contact, whatsapp, callback, fon, फ़ोन,
-    मोबाइल, telefon, handy, portable"""
+_PHONES = """phone, mobile, cell, telephone, landline, land line, contact, whatsapp, callback, fon,
+    फ़ोन, मोबाइल, telefon, handy, portable"""
 _SECURITY = "security, secret, challenge, recovery, verification, सिक्योरिटी, सुरक्षा"
 _REFERENCES = """order, ordar, ticket, booking, invoice, tracking, complaint, case, claim,
     confirmation, transaction, request, docket, receipt, rma, citation, consignment, agreement,

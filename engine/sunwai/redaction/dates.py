@@ -36,9 +36,8 @@ class Date:
         months = keys_of(own) & (_MONTHS | _FEASTS)
         months -= _ALSO_WORDS if len(own) == 1 else set()
         self.has_month = bool(months) or self.days > 1  # "the second of the ninth"
-        self.is_written = any(
-            _WRITTEN.fullmatch(token.text.lower().strip(".,;?!।")) for token in own
-        )
+        texts = {token.text for token in own}
+        self.is_written = any(_WRITTEN.fullmatch(text.lower().strip(".,;?!।")) for text in texts)
         self.is_measured = any(token.measured for token in own)
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sunwai.redaction import vocabulary as words
 from sunwai.redaction.cues import UNKNOWN
+from sunwai.redaction.places import PLACES
 from sunwai.redaction.tokens import Token
 from sunwai.redaction.turn import Turn
 
@@ -34,7 +35,8 @@ def _beside(turn: Turn, edge: int, step: int, kinds: Mapping[int, str]) -> range
             last = at if kinds[at] in (*KINDS, UNKNOWN, "pin") else last
             break
         adjacent = at - step == last and not tokens[min(at, last)].ends_clause
-        if _is_unusual(token) or (adjacent and _may_belong(token, turn.is_cased)):
+        is_place = step > 0 and kinds[edge] == "address" and token.key in PLACES and token.is_value
+        if is_place or _is_unusual(token) or (adjacent and _may_belong(token, turn)):
             last = at
         elif token.is_value and not adjacent and kinds[edge] != "email":
             break
@@ -51,7 +53,8 @@ def _is_unusual(token: Token) -> bool:
     return token.stands_out and token.key not in ("one", "ek")
 
 
-def _may_belong(token: Token, is_cased: bool) -> bool:
+def _may_belong(token: Token, turn: Turn) -> bool:
+    """The recogniser gives no capital to a name that it hears as an everyday word."""
     if (token.atoms and not token.common) or token.is_day:
         return True
-    return not is_cased and token.is_value
+    return token.is_value and (turn.is_piece or not turn.is_cased)

@@ -1,5 +1,7 @@
 """What the tagger is told about each word. After a change here, train it again."""
 
+from operator import attrgetter
+
 from sunwai.redaction import harmless, places
 from sunwai.redaction import vocabulary as words
 from sunwai.redaction.runs import Run
@@ -31,22 +33,25 @@ _FORMS = (
     *(harmless.is_measured, harmless.is_formatted, harmless.is_placed, harmless.is_quantity),
     *(harmless.is_round, harmless.is_year, harmless.is_short, harmless.is_phone),
 )
+# All that `_of_word` can tell two tokens by.
+_LOOK = attrgetter("text", "cue", "atoms", "letter", "capital", "carries", "measured")
 
 
-def features(turn: Turn) -> list[list[str]]:
-    """A list for each of the other side's last words, and then for each of the turn's."""
+def features(turn: Turn) -> list[tuple[str, ...]]:
+    """Those of each of the other side's last words, and then of each of the turn's."""
     context = turn.context
-    others = [["other", *_of_word(token)] for token in turn.heard]
+    others = [("other", *_of_word(token)) for token in turn.heard]
     shared = [f"{one.stage}:{one.kind}" for one in context.topics]
     shared += [f"{one.stage}:{one.turns}:{one.speaker == turn.speaker}" for one in context.topics]
     shared += [f"announced:{context.harmless}", f"cased:{turn.is_cased}"]
-    own = [[*shared, *_of_word(token)] for token in turn.tokens]
-    for row in own[: turn.start]:
-        row.append("shown")
+    looks = list(map(_LOOK, turn.tokens))
+    distinct = dict(zip(looks, turn.tokens, strict=True))
+    rows = {look: (*shared, *_of_word(token)) for look, token in distinct.items()}
+    own = [rows[look] for look in looks]
+    own[: turn.start] = [(*row, "shown") for row in own[: turn.start]]
     for run in turn.runs:
-        form = _of_run(run)
-        for at in run.span:
-            own[at] += form
+        form = tuple(_of_run(run))
+        own[run.start : run.stop] = [row + form for row in own[run.start : run.stop]]
     return others + own
 
 

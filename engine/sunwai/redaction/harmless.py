@@ -37,6 +37,8 @@ def is_measured(run: Run) -> bool:
     if run.following == "bar" and run.after[1:] and run.after[1].certain:  # "12 bar 4" is 12/4
         return False
     unit = suffix if last.written and not suffix.isdecimal() else run.following
+    if unit == "pound" and run.size > 3 and not (is_quantity(run) or is_round(run)):
+        return is_formatted(run)  # otherwise the key that ends a PIN
     if unit in words.CURRENCIES or run.previous in _BEFORE_MONEY:
         return _is_one_number(run, 9) or _is_range(run)
     if run.following in ("a", "an", "per") and keys_of(run.after[1:2]) & words.UNITS:
@@ -189,6 +191,7 @@ def is_phone(run: Run) -> bool:
     """It has the form of a telephone number, which no talk of orders makes harmless."""
     groups = [len(number) for number in run.numbers]
     national = run.size == 10 and (run.digits[0] in "6789" or groups == [3, 3, 4])
+    national |= run.size == 10 and run.previous in ("oh", "o")  # a spoken zero, and then figures
     return national or run.text.startswith("+") or (run.size == 11 and run.digits[0] == "0")
 
 

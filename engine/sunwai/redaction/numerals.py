@@ -169,6 +169,9 @@ def numbers_in(atoms: Iterable[Atom]) -> list[str]:
     room = 0  # a value below this belongs to the number before it
     times = 1
     for role, digits in atoms:
+        if role == "written" and not room and times == 1:  # the usual case, made quick
+            numbers.append(digits)
+            continue
         last = int(numbers[-1]) if numbers and len(numbers[-1]) < 12 else None
         if role == "times":
             times, room = int(digits), 0

@@ -13,6 +13,8 @@ from sunwai.redaction.vocabulary import MONTHS
 
 # The chance of a secret that is enough beside another, for words alone, and for numbers alone.
 BESIDE, IN_WORDS, IN_NUMBERS = 0.2, 0.5, 0.9
+# A piece of a turn lacks the words that would make the tagger sure, so less is enough there.
+IN_PIECES, IN_PARTIALS = 0.4, 0.1
 HARMLESS, MAX_HARMLESS_DIGITS = 0.99, 6
 
 
@@ -20,12 +22,15 @@ class Opinion:
     def __init__(self, tagger: Tagger, turn: Turn) -> None:
         chances, first = tagger.chances(turn), len(NO_SECRETS)
         self._turn, self._kinds = turn, tagger.labels[first:]
+        self._share = IN_PIECES if turn.is_piece else 1
         self._secret, self._harmless = chances[:, first:], chances[:, NO_SECRETS.index("harmless")]
 
     def secrets(self, claimed: Mapping[int, str]) -> dict[int, str]:
         """The new words that the rules have not claimed. Beside theirs, they take the same kind."""
         turn, found = self._turn, dict[int, str]()
-        may_be = (self._secret.sum(axis=1) > BESIDE) & [not one.measured for one in turn.tokens]
+        may_be = (self._secret.sum(axis=1) > BESIDE * self._share) & [
+            not one.measured for one in turn.tokens
+        ]
         for is_likely, group in groupby(range(len(may_be)), may_be.__getitem__):
             if is_likely:
                 span = list(group)
@@ -33,6 +38,11 @@ class Opinion:
                 found |= dict.fromkeys(span, next(filter(None, kinds), "") or self._alone(span))
         new = {at for at in found if at >= turn.start and at not in claimed}
         return {at: kind for at, kind in found.items() if kind and at in new}
+
+    def suspects(self) -> dict[int, str]:
+        """For a partial, whose words can well wait until they are final."""
+        chances = enumerate(self._secret[self._turn.start :], self._turn.start)
+        return {at: self._kinds[own.argmax()] for at, own in chances if own.sum() > IN_PARTIALS}
 
     def harmless(self, memory: Memory) -> Iterator[int]:
         """Short numbers in a sentence that it is all but sure of, such as a price after a PIN."""
@@ -56,4 +66,4 @@ class Opinion:
         is_number = all(one.atoms or one.common or one.is_day or one.key in MONTHS for one in own)
         may_go_on = own[-1] is turn.tokens[-1] and not own[-1].ends_sentence
         needed = IN_NUMBERS if is_number and not may_go_on else IN_WORDS
-        return kind if chances.sum() > needed else ""
+        return kind if chances.sum() > needed * self._share else ""

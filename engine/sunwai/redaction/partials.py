@@ -1,17 +1,20 @@
 """What a partial must not show. The first pass misspells, and the sentence is unfinished."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from sunwai.redaction import digits
 from sunwai.redaction import vocabulary as words
 from sunwai.redaction.cues import UNKNOWN
 from sunwai.redaction.phrases import MAX_LINKS, SPELLING_LINKS
+from sunwai.redaction.places import STREETS
 from sunwai.redaction.tokens import Token
 from sunwai.redaction.turn import Found, Turn
 
 HELD_BACK = "…"
 # After so many small words, a sentence has moved on from a secret.
 PLAIN_WORDS = 5
+NEAR = 2  # words on either side of a secret
+_IN_WORDS = ("address", "email", "upi", "password", "pan")
 _LINKS = SPELLING_LINKS | {"the", "rate", "of"}
 _DIGITS_TOO = ("oh", "do", "दो", "teen")
 
@@ -61,6 +64,21 @@ def find_unsettled(turn: Turn) -> Iterator[int]:
         is_read_out = is_read_out and bool(turn.context.topics or token.key in _DIGITS_TOO)
         if (is_open and _may_be_secret(token)) or is_read_out:
             yield at
+
+
+def find_doubtful(turn: Turn, kinds: Mapping[int, str]) -> Iterator[int]:
+    """With no capitals, and "Maine" heard as "main", nothing shows where a secret in words ends."""
+    is_due = any(turn.is_asked(kind) or turn.is_given(kind) for kind in _IN_WORDS)
+    secret = {at for at, one in enumerate(turn.tokens) if kinds.get(at, one.masked) in _IN_WORDS}
+    names_a_street = False  # as the words after a number may
+    for at, token in enumerate(turn.tokens):
+        is_near = not secret.isdisjoint(range(at - NEAR, at + NEAR + 1))
+        is_near &= not (token.carries or token.named)
+        names_a_street &= token.is_value and token.key not in words.CURRENCIES
+        may_belong = token.is_value and (is_due or token.key in STREETS)
+        if at >= turn.start and (is_near or names_a_street or may_belong):
+            yield at
+        names_a_street |= token.certain and token.key != "one"
 
 
 def _may_be_secret(token: Token) -> bool:

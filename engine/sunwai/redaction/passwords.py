@@ -18,10 +18,10 @@ _PERSONS = words.words_of("""
     i i'm im i'll ill i've ive i'd you you're youre we we're they he she me us why because let let's
     there there's main maine mujhe aap aapko hum
 """)
-_TALK = _PERSONS | words.NEGATIONS | words.QUESTION_WORDS
+TALK = _PERSONS | words.NEGATIONS | words.QUESTION_WORDS
 _NO_PART = words.words_of("him her in at with something all kar karo do daal mein se wala please")
 _TIMES = words.words_of("last yesterday today now again then before earlier")
-_ENDS = _TIMES | _TALK | _NO_PART | LEADS | CONJUNCTIONS - {"like"}
+_ENDS = _TIMES | TALK | _NO_PART | LEADS | CONJUNCTIONS - {"like"}
 _DEFAULTS = words.words_of("password welcome hello secret security phone please")
 _OPENERS = words.words_of("go no my our the")
 _CHANGES = words.words_of("set change changed changing reset update updated")
@@ -132,7 +132,7 @@ def _whole_answer(phrase: Phrase) -> range:
         if token.key == "i" and _is_after_is(phrase, count):  # "My password is I love pizza."
             start = phrase.span.start - count
             break
-        if count > SMALL_WORDS or token.key in _TALK or token.is_value:
+        if count > SMALL_WORDS or token.key in TALK or token.is_value:
             return phrase.span if phrase.is_answer else NOTHING
         if token.key not in _NO_PART and (not token.carries or token.key in _OPENERS):
             start = phrase.span.start - count

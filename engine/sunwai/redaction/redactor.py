@@ -17,7 +17,7 @@ from sunwai.redaction.metadata import mask_metadata
 from sunwai.redaction.names import find_names
 from sunwai.redaction.opinion import Opinion
 from sunwai.redaction.passwords import find_passwords
-from sunwai.redaction.tagger import Tagger, shipped
+from sunwai.redaction.tagger import HEARD, WRITTEN, Tagger, shipped
 from sunwai.redaction.tokens import Token, key_of, tokenise
 from sunwai.redaction.topics import after_turn, with_tail
 from sunwai.redaction.turn import Found, Turn
@@ -43,7 +43,8 @@ class Redactor:
     """Give it each piece of speech once, in order. Partials may come from another thread."""
 
     def __init__(self, settings: RedactionSettings, tagger: Tagger | None = None) -> None:
-        self._settings, self._tagger = settings, tagger or shipped()
+        self._settings, self._tagger = settings, tagger or shipped(WRITTEN, HEARD)
+        self._metadata_tagger = tagger or shipped(WRITTEN)
         own = tuple(tuple(map(key_of, phrase.split())) for phrase in settings.harmless)
         self._cues = cue_table(own)
         self._kinds = set[str](settings.kinds)
@@ -96,10 +97,12 @@ class Redactor:
         raised = after_turn(turn, Context(), _by_word(found)).topics
         self._overheard = {**self._overheard, speaker: raised}
         found = [*partials.find_unsafe(turn), *self._memory.repeats(turn), *found]
-        shown = _cover(turn, self._labels(turn, found, {}))
-        guessed = Opinion(self._tagger, turn).secrets(_by_word(found))
-        unsettled = [at for at, kind in guessed.items() if kind in self._kinds]
-        unsettled += partials.find_unsettled(turn) if self._kinds - digits.KINDS else ()
+        kinds, suspects = self._labels(turn, found, {}), Opinion(self._tagger, turn).suspects()
+        suspects = {at: kind for at, kind in suspects.items() if kind in self._kinds}
+        shown, unsettled = _cover(turn, kinds), [*suspects]
+        if self._kinds - digits.KINDS:
+            unsettled += partials.find_unsettled(turn)
+            unsettled += partials.find_doubtful(turn, suspects | kinds)
         for at in unsettled:
             if shown[at - turn.start] == texts[at - turn.start]:
                 shown[at - turn.start] = partials.HELD_BACK
@@ -113,8 +116,9 @@ class Redactor:
     def _mask_alone(self, text: str) -> str:
         """Outside a conversation, digits that nothing names are more likely an id than a secret."""
         turn = self._turn("unknown", text.split(), Context())
+        turn.is_piece = False  # even with no full stop
         found = self._find(turn, digits.DigitReader(turn, Memory()))
-        guessed = Opinion(self._tagger, turn).secrets(_by_word(found))
+        guessed = Opinion(self._metadata_tagger, turn).secrets(_by_word(found))
         guessed = {at: kind for at, kind in guessed.items() if kind not in digits.KINDS}
         kinds = self._labels(turn, (one for one in found if one.kind != UNKNOWN), guessed)
         return with_words(text, _cover(turn, kinds))
@@ -155,6 +159,7 @@ class Redactor:
         """The rules' finds, amended by the tagger's. The user's patterns outweigh both."""
         kinds = edges.widened(turn, _by_word(one for one in found if one.kind in self._kinds))
         kinds = {at: kind for at, kind in guessed.items() if kind in self._kinds} | kinds
+        kinds = edges.widened(turn, kinds) if guessed and turn.is_piece else kinds
         plain = {*cleared, *(at for at in kinds if turn.tokens[at].key in _ASIDES)}
         kinds = {at: kind for at, kind in kinds.items() if at not in plain}
         return kinds | self._matches([token.text for token in turn.tokens])

@@ -1,8 +1,9 @@
-"""A small convolutional network that says how likely each word is to be each kind of secret.
+"""Small convolutional networks that say how likely each word is to be each kind of secret.
 
-`python -m benchmarks.redaction_training` writes its weights.
+`python -m benchmarks.redaction_training` writes their weights.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from numpy.typing import NDArray
 from sunwai.redaction.features import features
 from sunwai.redaction.turn import Turn
 
-PATH = Path(__file__).with_name("tagger.npz")
+# One has learnt from written calls, and the other also from imitations of the recogniser.
+WRITTEN, HEARD = (Path(__file__).with_name(name) for name in ("tagger.npz", "tagger_heard.npz"))
 NO_SECRETS = ("plain", "harmless", "name")  # the first of the labels; the kinds follow
 DILATIONS = (1, 2, 4, 8, 1)  # so a word is judged by 16 on either side
+BLOCK = 48  # rows in a product; for more, BLAS starts threads, which cost more than they save
 
 
-class Tagger:
+class Network:
     def __init__(self, path: Path) -> None:
         with np.load(path) as stored:
             self._rows = {name: row for row, name in enumerate(stored["features"].tolist())}
@@ -27,20 +30,37 @@ class Tagger:
                 for name in ("embeddings", "layers", "biases", "output")
             )
 
-    def chances(self, turn: Turn) -> NDArray[np.float32]:
-        """A row for each of the turn's words, and a column for each label."""
-        rows = ([self._rows[one] for one in own if one in self._rows] for own in features(turn))
-        states = np.stack([self._embeddings[own].sum(axis=0) for own in rows])
+    def chances(self, distinct: Iterable[tuple[str, ...]], order: list[int]) -> NDArray[np.float32]:
+        rows = ([self._rows[one] for one in own if one in self._rows] for own in distinct)
+        size, filled = len(order), order + [0] * (-len(order) % BLOCK)
+        states = np.stack([self._embeddings[own].sum(axis=0) for own in rows])[filled]
+        blocks = states.reshape(-1, BLOCK, states.shape[1])  # a view of the same numbers
         for step, layer, bias in zip(DILATIONS, self._layers, self._biases, strict=True):
-            padding = np.zeros((step, states.shape[1]), np.float32)
-            padded = np.concatenate([padding, states, padding])
-            window = np.hstack([padded[: -2 * step], states, padded[2 * step :]])
-            states = states + np.maximum(window @ layer + bias, 0)
-        scores = states[len(turn.heard) :] @ self._output
+            before, change, after = (
+                (blocks @ part).reshape(states.shape)[:size] for part in np.split(layer, 3)
+            )
+            change[step:] += before[:-step]
+            change[:-step] += after[step:]
+            change += bias
+            states[:size] += np.maximum(change, 0, out=change)
+        scores = (blocks @ self._output).reshape(len(states), -1)[:size]
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-@cache
-def shipped() -> Tagger:
-    return Tagger(PATH)
+class Tagger:
+    """The mean of some networks, which miss different secrets."""
+
+    def __init__(self, *paths: Path) -> None:
+        self._networks = list(map(Network, paths))
+        self.labels = self._networks[0].labels
+
+    def chances(self, turn: Turn) -> NDArray[np.float32]:
+        """A row for each of the turn's words, and a column for each label."""
+        distinct: dict[tuple[str, ...], int] = {}
+        order = [distinct.setdefault(own, len(distinct)) for own in features(turn)]
+        each = [one.chances(distinct, order) for one in self._networks]
+        return np.asarray(np.mean(each, axis=0)[len(turn.heard) :])
+
+
+shipped = cache(Tagger)

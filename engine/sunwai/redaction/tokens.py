@@ -121,7 +121,7 @@ def tokenise(texts: Sequence[str], cues: Mapping[Keys, Cue | None]) -> list[Toke
     _mark_cues(tokens, cues)
     shouted = _is_shouted(spellings)
     for at, token in enumerate(tokens):
-        token.measured = _HANDLE.fullmatch(token.text) is not None
+        token.measured = "@" in token.text and _HANDLE.fullmatch(token.text) is not None
         if token.cue or token.certain or token.masked:
             continue
         spelled = _SPELLED.fullmatch(token.text.strip(".,;:?!")) and not shouted

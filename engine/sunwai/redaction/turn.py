@@ -48,6 +48,11 @@ class Turn:
         """Whether it is punctuated, yet stops within a sentence: the rest is still to come."""
         return self.is_cased and not self.tokens[-1].ends_sentence
 
+    @cached_property
+    def is_piece(self) -> bool:
+        """Whether it is only part of a turn, as the recogniser gives them."""
+        return self.is_cut or (self.context.speaker == self.speaker and self.context.words > 0)
+
     def is_asked(self, kind: str) -> bool:
         """Whether this speaker owes an answer."""
         topic = self.context.topic(kind)
