@@ -258,7 +258,7 @@ class AlertUpdated(StoredEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class Assist(StoredEvent):
-    """The agent's whole present view. It replaces the last, and comes only when that differs."""
+    """The agent's whole present view. It replaces the last, at each change or transfer."""
 
     type = "assist"
     open_questions: tuple[Note, ...] = ()

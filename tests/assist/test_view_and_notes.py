@@ -73,3 +73,10 @@ def test_the_notes_cite_their_utterances_and_come_before_the_end():
 )
 def test_promises(text, expected):
     assert is_promise(text) == expected
+
+
+def test_the_view_comes_again_for_the_agent_who_takes_over():
+    call = ScriptedCall().update(agent_id="asha").say("C|Why was I charged a fee?|Q")
+    call.update(metadata={"tier": 2}).update(agent_id="ben")
+    first, again = call.of(Assist)
+    assert again is call.events[-1] and again.open_questions == first.open_questions != ()

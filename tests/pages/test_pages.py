@@ -23,6 +23,7 @@ from sunwai.events import (
 from sunwai_serve.calls import housekeeping
 from sunwai_serve.records import keys
 from sunwai_serve.sockets import bearer
+from sunwai_serve.wire import typed
 from tests.pipeline.tones import ToneToolkit, speak
 from tests.service.scripted import alert, started, utterance
 from tests.service.wire import eventually
@@ -177,7 +178,9 @@ async def test_assist_follows_its_agent_from_call_to_call(ingress, open_page):
     notes = Summary(call_id="calm", text="", notes=Notes(reason=Note("A new loan", (0,))))
     await service.switchboard.append([notes, CallEnded(call_id="calm", reason="stop")])
     await expect(page.get_by_text("A new loan")).to_be_visible()
-    await service.switchboard.append([CallUpdated(call_id=ANGRY, start=9, agent_id="ben")])
+    stored = map(typed, service.switchboard.store.get_call(ANGRY)["events"])
+    (view,) = (event for event in stored if isinstance(event, Assist))
+    await service.switchboard.append([CallUpdated(call_id=ANGRY, start=9, agent_id="ben"), view])
     await expect(page.locator(".question")).to_have_text(MARKUP)
     await expect(page.get_by_text("From a.md")).to_be_visible()
 

@@ -7,7 +7,7 @@ from sunwai.assist.suggestions import Suggestions
 from sunwai.assist.wording import speaks_as_agent
 from sunwai.conversation import CallObserver
 from sunwai.errors import ModelError
-from sunwai.events import Assist, Error, Event, Utterance
+from sunwai.events import Assist, CallStarted, CallUpdated, Error, Event, Utterance
 
 
 class AssistView(CallObserver):
@@ -16,6 +16,11 @@ class AssistView(CallObserver):
         self._promises = Promises()
         self._suggestions = Suggestions(retrieval) if retrieval else None
         self._shown = Assist(call_id=call_id)
+
+    def change(self, event: CallStarted | CallUpdated) -> list[Event]:
+        """An agent who gets the call can read nothing from before, so the view is sent again."""
+        is_empty = self._shown == Assist(call_id=event.call_id)
+        return [self._shown] if event.agent_id and not is_empty else []
 
     def feed(self, utterance: Utterance) -> list[Event]:
         call_id, suggestions = utterance.call_id, self._suggestions
