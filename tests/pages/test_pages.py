@@ -156,8 +156,8 @@ async def test_signing_in_and_a_revoked_key(ingress, open_page, monkeypatch):
     service = await ingress(require_key=True)
     key_id, key = service.switchboard.store.write(keys.create, "Meera", "supervisor")
     page = await open_page(service.url)
-    for typed, shown in ((key + "0", "the key is wrong"), (f" {key} ", "No live calls")):
-        await page.get_by_label("Your key").fill(typed)
+    for entered, shown in ((key + "0", "the key is wrong"), (f" {key} ", "No live calls")):
+        await page.get_by_label("Your key").fill(entered)
         await page.keyboard.press("Enter")
         await expect(page.get_by_text(shown)).to_be_visible()
     assert await page.evaluate("document.cookie") == ""
