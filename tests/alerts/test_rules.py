@@ -9,6 +9,7 @@ def raised(rule, *lines, queue=None):
     call = ScriptedCall(
         queue, rules={"mine": rule}, disabled=["dead_air", "complaint", "unanswered_complaint"]
     )
+    call.conversation.redactor = None  # it takes a word such as "ACME-bank" for an id
     return [evidence for _, evidence in call.say(*lines).end().alerts]
 
 
