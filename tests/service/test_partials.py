@@ -46,8 +46,10 @@ async def test_they_start_and_stop_with_a_watcher_at_any_ingress(start, steps, s
     async with own.call(**SETUP, call_id="a", partials=False) as socket:
         async with other.watch("call_id=a") as watcher:
             await eventually(lambda: watching("a", {}))
-            await send(socket, SPEECH)
+            # In two parts, or the partial might be cleared before the watcher reads it.
+            await send(socket, SPEECH[:20_000])
             assert (await until(watcher, "partial"))[-1]["text"].startswith("my")
+            await send(socket, SPEECH[20_000:])
             events = await until(socket, "utterance")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(audience, "LAPSE_SECONDS", 0)
