@@ -11,9 +11,10 @@ import httpx
 import pytest
 import yaml
 
+from benchmarks.postgresql import free_port
 from sunwai_serve.records import keys
 from sunwai_serve.sockets import bearer
-from tests.service.wire import PATIENCE_SECONDS, START, STOP, free_port, rest, send
+from tests.service.wire import PATIENCE_SECONDS, START, STOP, rest, send
 
 pytestmark = pytest.mark.service
 

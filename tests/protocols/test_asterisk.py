@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from websockets.exceptions import InvalidStatus
 
+from benchmarks.postgresql import free_port
 from sunwai.settings.platforms import AsteriskSettings
 from sunwai_serve.access.callers import LOCAL
 from sunwai_serve.calls.inbox import End
@@ -28,7 +29,7 @@ from tests.protocols.harness import (
     survive,
 )
 from tests.service.scripted import started
-from tests.service.wire import eventually, free_port, rest, send
+from tests.service.wire import eventually, rest, send
 
 START = "MEDIA_START connection_id:sunwai channel:WebSocket/sunwai/0x1 channel_id:17.1 format:ulaw"
 JSON_START = {"event": "MEDIA_START", "channel_id": "17.1", "format": "slin16", "ptime": 20}

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 import pytest
 
+from benchmarks.postgresql import free_port
 from sunwai import Alert, AlertUpdated, CallChange, CallEnded, CallSetup, CallUpdated, Utterance
 from sunwai_serve.client import Client, ServiceError
-from tests.service.wire import eventually, free_port
+from tests.service.wire import eventually
 
 
 def setup(call_id, **fields):

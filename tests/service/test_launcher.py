@@ -14,6 +14,7 @@ import psutil
 import pytest
 import soundfile
 
+from benchmarks.postgresql import free_port
 from sunwai import ModelNotPreparedError
 from sunwai.artifacts import folder_for, sources
 from sunwai.settings.service import ServiceSettings
@@ -22,7 +23,7 @@ from sunwai_serve.errors import ServiceError
 from sunwai_serve.launcher import running_service
 from sunwai_serve.ports import listen
 from sunwai_serve.records.store import Store
-from tests.service.wire import PATIENCE_SECONDS, Client, eventually, free_port, rest, texts, until
+from tests.service.wire import PATIENCE_SECONDS, Client, eventually, rest, texts, until
 
 
 def with_port(config, port, **changes):

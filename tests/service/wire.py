@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 from contextlib import asynccontextmanager, suppress
 
 import httpx
@@ -13,11 +12,6 @@ from websockets.exceptions import ConnectionClosed
 PATIENCE_SECONDS = 120
 START = {"type": "start", "encoding": "mulaw", "sample_rate": 8000}
 STOP = {"type": "stop"}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def of_type(events, *types):

@@ -11,23 +11,12 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from sunwai.events import AlertState, Severity, as_text
+from sunwai.settings.webhooks import StoredType
 from sunwai_serve.records import times
 
 Labels = Mapping[str, str]
 Position = Annotated[int, Field(ge=0, lt=2**63)]
-EventType = Literal[
-    "call.started",
-    "call.updated",
-    "ack",
-    "partial",
-    "utterance",
-    "alert",
-    "alert.updated",
-    "assist",
-    "summary",
-    "call.ended",
-    "error",
-]
+EventType = Literal[StoredType, "ack", "partial", "error"]
 AGENT, QUEUE = "agent_id", "metadata.queue"
 
 _zones = cache(available_timezones)
